@@ -1,4 +1,5 @@
 # Each layer may use only those that it links here.
+sonde_layer(stats)
 sonde_layer(store PkgConfig::ZSTD PkgConfig::ZLIB)
 sonde_layer(host)
 if(PAPI_INCLUDE_DIR AND PFM_INCLUDE_DIR)

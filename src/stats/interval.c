@@ -1,0 +1,154 @@
+#include "stats/interval.h"
+
+#include "stats/student.h"
+
+#include <glib.h>
+#include <math.h>
+
+/* Of the 5% in which an interval may miss, the rest is spent on skew and on stopping when the spread looks small. */
+static const double nominal_tails = 0.02;
+static const double max_correlation = 0.9;
+
+/* A mean, and how well it is known. */
+struct moments {
+    double count, mean;
+    double variance, degrees; /* of the mean */
+    double trend;             /* the change over the whole series along a fitted line */
+    double trend_variance;    /* what noise alone gives it */
+};
+
+static struct moments moments_of(struct series series)
+{
+    double n = 0, sum = 0;
+    for (size_t i = 0; i < series.count; i++)
+        if (isfinite(series.values[i]))
+            n++, sum += series.values[i];
+    struct moments moments = {.count = n, .mean = n ? sum / n : NAN, .variance = NAN};
+    if (n < 2)
+        return moments;
+    double squares = 0, lagged = 0, tilted = 0, previous = 0, position = -(n - 1) / 2;
+    for (size_t i = 0; i < series.count; i++) {
+        double residual = series.values[i] - moments.mean;
+        if (!isfinite(residual))
+            continue;
+        squares += residual * residual;
+        lagged += residual * previous;
+        tilted += residual * position++;
+        previous = residual;
+    }
+    /* Runs that resemble their neighbours tell as much as fewer would. The estimate is corrected for its bias. */
+    double correlation = squares > 0 ? lagged / squares : 0;
+    correlation = CLAMP(correlation + (1 + 3 * correlation) / n, 0, max_correlation);
+    double effective = fmax(n * (1 - correlation) / (1 + correlation), 1);
+    moments.variance = squares / (n - 1) / effective;
+    moments.degrees = fmax(effective - 1, fmin(n - 1, 3));
+    double lever = n * (n * n - 1) / 12;
+    moments.trend = tilted / lever * n;
+    moments.trend_variance = n > 2 ? fmax(squares - tilted * tilted / lever, 0) / (n - 2) / lever * n * n : INFINITY;
+    return moments;
+}
+
+static double half_width(double variance, double degrees)
+{
+    return variance > 0 ? student_critical(nominal_tails, degrees) * sqrt(variance) : variance;
+}
+
+struct interval interval_of_mean(struct series series)
+{
+    struct moments moments = moments_of(series);
+    double half = half_width(moments.variance, moments.degrees), low = moments.mean - half;
+    bool has_negative = false;
+    for (size_t i = 0; i < series.count; i++)
+        has_negative |= series.values[i] < 0;
+    return (struct interval){moments.mean, low < 0 && !has_negative ? 0 : low, moments.mean + half};
+}
+
+/* HALF is that of the ratio's logarithm. */
+static struct interval ratio_within(double a, double b, double half)
+{
+    double ratio = b / a;
+    if (!isfinite(ratio))
+        return (struct interval){NAN, NAN, NAN};
+    if (a <= 0 || b <= 0 || !isfinite(ratio * exp(half)))
+        return (struct interval){ratio, NAN, NAN};
+    return (struct interval){ratio, ratio * exp(-half), ratio * exp(half)};
+}
+
+struct interval interval_of_paired_ratio(struct series a, struct series b)
+{
+    size_t count = MIN(a.count, b.count), pair_count = 0;
+    double sum_a = 0, sum_b = 0;
+    for (size_t i = 0; i < count; i++)
+        if (isfinite(a.values[i]) && isfinite(b.values[i]))
+            pair_count++, sum_a += a.values[i], sum_b += b.values[i];
+    if (pair_count < 2)
+        return interval_of_unpaired_ratio(a, b);
+    g_autofree double *differences = g_new(double, count);
+    for (size_t i = 0; i < count; i++)
+        differences[i] = (b.values[i] / sum_b - a.values[i] / sum_a) * (double)pair_count;
+    struct moments moments = moments_of((struct series){differences, count});
+    return ratio_within(sum_a, sum_b, half_width(moments.variance, moments.degrees));
+}
+
+static double square(double x)
+{
+    return x * x;
+}
+
+/*
+ * A machine that drifted during the two series drifted between them too, by about as much. What noise alone would
+ * make of a trend is taken off.
+ */
+static double drift_between(const struct moments *a, const struct moments *b)
+{
+    double trend = (a->trend / a->mean + b->trend / b->mean) / 2;
+    double variance = (a->trend_variance / square(a->mean) + b->trend_variance / square(b->mean)) / 4;
+    return sqrt(fmax(square(trend) - variance, 0));
+}
+
+struct interval interval_of_unpaired_ratio(struct series a, struct series b)
+{
+    struct moments of_a = moments_of(a), of_b = moments_of(b);
+    if (of_a.count < 2 || of_b.count < 2)
+        return ratio_within(of_a.mean, of_b.mean, NAN);
+    double variance_a = of_a.variance / square(of_a.mean), variance_b = of_b.variance / square(of_b.mean);
+    double variance = variance_a + variance_b;
+    double degrees = square(variance) / (square(variance_a) / of_a.degrees + square(variance_b) / of_b.degrees);
+    return ratio_within(of_a.mean, of_b.mean, hypot(half_width(variance, degrees), drift_between(&of_a, &of_b)));
+}
+
+bool interval_has_bounds(struct interval interval)
+{
+    return isfinite(interval.low) && isfinite(interval.high);
+}
+
+double interval_width_fraction(struct interval interval)
+{
+    if (!interval_has_bounds(interval))
+        return NAN;
+    double width = fmax(interval.high - interval.value, interval.value - interval.low);
+    return width > 0 ? width / fabs(interval.value) : 0;
+}
+
+enum change interval_change(struct interval ratio)
+{
+    if (ratio.low >= 1 - SAME_FRACTION && ratio.high <= 1 + SAME_FRACTION)
+        return CHANGE_SAME;
+    return ratio.low > 1 ? CHANGE_HIGHER : ratio.high < 1 ? CHANGE_LOWER : CHANGE_INCONCLUSIVE;
+}
+
+bool intervals_are_tight(const struct series *variants, size_t count, double width_fraction)
+{
+    const struct series *first = NULL;
+    for (const struct series *variant = variants; variant < variants + count; variant++) {
+        double present = moments_of(*variant).count;
+        if (!present)
+            continue;
+        if (present < STOPPING_MIN_ROUNDS || !(interval_width_fraction(interval_of_mean(*variant)) <= width_fraction))
+            return false;
+        if (first && interval_width_fraction(interval_of_paired_ratio(*first, *variant)) > width_fraction)
+            return false;
+        first = first ? first : variant;
+    }
+    return first;
+}
