@@ -130,7 +130,7 @@ double interval_width_fraction(struct interval interval)
     return width > 0 ? width / fabs(interval.value) : 0;
 }
 
-enum change interval_change(struct interval ratio)
+enum ratio_change interval_change(struct interval ratio)
 {
     if (ratio.low >= 1 - SAME_FRACTION && ratio.high <= 1 + SAME_FRACTION)
         return CHANGE_SAME;

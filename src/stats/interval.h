@@ -25,14 +25,14 @@ double interval_width_fraction(struct interval interval);
 /* Ratios within this of 1 are the same. */
 #define SAME_FRACTION 0.01
 
-enum change {
+enum ratio_change {
     CHANGE_INCONCLUSIVE,
     CHANGE_SAME,
     CHANGE_LOWER,
     CHANGE_HIGHER,
 };
 
-enum change interval_change(struct interval ratio);
+enum ratio_change interval_change(struct interval ratio);
 
 /* A stop for tightness never comes sooner: the spread of fewer values is too often small by chance. */
 #define STOPPING_MIN_ROUNDS 5
