@@ -3,7 +3,6 @@ project(sonde VERSION 0.1.0 LANGUAGES C ASM)
 
 option(SONDE_WERROR "Treat compiler warnings as errors" OFF)
 option(SONDE_SANITIZE "Build everything but the agent with ASan and UBSan" OFF)
-option(SONDE_TESTS "Build the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
@@ -22,6 +21,15 @@ include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 include(cmake/Page.cmake)
 
+pkg_check_modules(CMOCKA QUIET cmocka)
+option(SONDE_TESTS "Build the tests; by default if there is cmocka" "${CMOCKA_FOUND}")
+
+# Libraries that were found outside the system's folders are found there again by the installed sonde.
+option(CMAKE_INSTALL_RPATH_USE_LINK_PATH "Keep the folders of libraries in the installed programs" ON)
+# Whatever the installer's umask, others can use it.
+set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+
 # The build folder is laid out like an installation, so that sonde finds its parts relative to itself in both.
 set(SONDE_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(SONDE_LIB_DIR ${PROJECT_BINARY_DIR}/lib/sonde)
@@ -39,6 +47,8 @@ target_include_directories(sonde_api INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(sonde_api INTERFACE ${CMAKE_DL_LIBS})
 
 add_subdirectory(src)
+sonde_describe_layers()
+add_subdirectory(packaging)
 add_subdirectory(examples)
 add_subdirectory(bench)
 if(SONDE_TESTS)
@@ -51,4 +61,8 @@ install(TARGETS sonde RUNTIME DESTINATION bin)
 install(TARGETS sonde-agent sonde-tuner LIBRARY DESTINATION lib/sonde)
 install(FILES ${group_files} DESTINATION share/sonde/groups)
 install(DIRECTORY include/sonde DESTINATION include)
-install(FILES LICENSE DESTINATION share/doc/sonde)
+install(FILES LICENSE README.md DESTINATION share/doc/sonde)
+install(DIRECTORY docs examples DESTINATION share/doc/sonde PATTERN CMakeLists.txt EXCLUDE)
+if(PAGE_FILES)
+    install(FILES ${PAGE_DIR}/LICENSE.preact DESTINATION share/doc/sonde)
+endif()

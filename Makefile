@@ -4,10 +4,14 @@
 #   make demo     profile examples/heat.c and print the report
 #   make test     all tests
 #   make test-gpu check against a real NVIDIA GPU
+#   make test-install      install from a clone, the source archive and the Debian package, and use each
+#   make test-portability  Clang, no optional parts, glibc 2.28 with GCC 8, Open MPI 5, MPICH 5; or some PARTS
 #   make lint     clang-format, clang-tidy, shellcheck, flake8, mypy, tsc, ESLint and Prettier
 #   make bench    overhead and accuracy, on real programs
 #   make bench-tune  what --tune gains; TUNE_FLAGS=--help lists its parts
 #   make install  into PREFIX
+#   make deb      the Debian package, in build/packages
+#   make dist     the source archive with the built viewer, in build/packages
 #   make clean
 
 BUILD ?= build
@@ -21,6 +25,7 @@ COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all demo test-programs test test-gpu lint bench bench-tune install clean
+.PHONY: deb dist test-install test-portability
 .NOTPARALLEL:
 
 all:
@@ -45,6 +50,14 @@ test: test-programs
 test-gpu: all
 	tests/gpu/check $(BUILD)
 
+test-install:
+	@scripts/setup build test real
+	tests/install/check
+
+test-portability:
+	@scripts/setup build test
+	tests/portability/check $(BUILD)-portability $(PARTS)
+
 lint:
 	@scripts/setup build test lint
 	@scripts/fetch-for-tests
@@ -60,7 +73,16 @@ bench-tune: all
 	bench/tune --sonde $(BUILD)/bin/sonde $(TUNE_FLAGS)
 
 install: all
-	cmake --install $(BUILD) --prefix $(PREFIX)
+	cmake --install $(BUILD) --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+
+deb: all
+	@scripts/setup pack
+	cd $(BUILD) && cpack
+
+dist:
+	@scripts/setup build
+	$(CONFIGURE)
+	$(COMPILE) --target dist
 
 clean:
 	rm -rf $(BUILD)

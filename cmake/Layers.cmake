@@ -19,6 +19,7 @@ endif()
 # sonde_layer(NAME LIBRARY...): the library sonde_NAME, from src/NAME and its folder for this architecture.
 # Files that match the regular expression in NAME_left_out are not built.
 function(sonde_layer name)
+    set_property(GLOBAL APPEND PROPERTY SONDE_LAYERS ${name})
     file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c ${name}/${SONDE_ARCH}/*.c)
     if(${name}_left_out)
         list(FILTER sources EXCLUDE REGEX "${${name}_left_out}")
@@ -32,4 +33,40 @@ function(sonde_layer name)
     target_link_libraries(sonde_${name} PUBLIC sonde_base ${ARGN})
     # The same objects serve the command and libsonde-events. Hidden symbols keep them as fast as a program's.
     set_target_properties(sonde_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+endfunction()
+
+# describe_folder(NAME TARGET [FOLDER...]) adds a line to `layers`: NAME, the folders that it may use, and its objects.
+# It may use the layers that TARGET links, and each FOLDER.
+function(describe_folder name target)
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL INTERFACE_LIBRARY)
+        get_target_property(links ${target} INTERFACE_LINK_LIBRARIES)
+    else()
+        get_target_property(links ${target} LINK_LIBRARIES)
+    endif()
+    # The other libraries are linked alone, with -z defs, so the linker checks their symbols.
+    if(type MATCHES "STATIC_LIBRARY|EXECUTABLE" OR name STREQUAL events)
+        set(objects "$<TARGET_OBJECTS:${target}>")
+    endif()
+    string(REGEX MATCHALL "sonde_[a-z0-9_]+(;|>|$)" uses "${links}")
+    string(REGEX REPLACE "sonde_|>" "" uses "${uses}")
+    list(REMOVE_ITEM uses "" api base warnings)
+    list(APPEND uses shm ${ARGN})
+    set(layers "${layers}${name}\t${uses}\t${objects}\n" PARENT_SCOPE)
+endfunction()
+
+# Writes layers.tsv for scripts/check-layers, lowest folder first.
+function(sonde_describe_layers)
+    set(layers "shm\t\t\n")
+    describe_folder(agent sonde-agent)
+    describe_folder(gpu sonde-gpu)
+    set(sensors_also gpu)
+    get_property(names GLOBAL PROPERTY SONDE_LAYERS)
+    foreach(name IN LISTS names)
+        describe_folder(${name} sonde_${name} ${${name}_also})
+    endforeach()
+    describe_folder(tuner sonde-tuner tuning)
+    describe_folder(events sonde_events)
+    describe_folder(cli sonde)
+    file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/layers.tsv CONTENT "${layers}")
 endfunction()

@@ -29,6 +29,8 @@ static void check_basics(GArray *checks)
                "It takes a kernel with CONFIG_TASK_IO_ACCOUNTING.");
     checks_add(checks, "otf2", "import and export of OTF2", SONDE_HAS_OTF2 ? NULL : "this sonde was built without it",
                "Install libopen-trace-format2-dev, and build sonde again.");
+    checks_add(checks, "viewer", "the viewer", SONDE_HAS_VIEWER ? NULL : "this sonde was built without it",
+               "Install libmicrohttpd-dev, and build sonde again with npm or from its source archive.");
 }
 
 /* An event that opens may still never get one of the processor's counters. */

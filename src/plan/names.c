@@ -1,7 +1,7 @@
 #include "plan/names.h"
 
+#include <demangle.h>
 #include <glib.h>
-#include <libiberty/demangle.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>

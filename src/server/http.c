@@ -9,6 +9,12 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#if MHD_VERSION >= 0x00097002
+typedef enum MHD_Result http_result;
+#else
+typedef int http_result; /* as in RHEL 8 */
+#endif
+
 enum {
     TOKEN_BYTES = 16,
     TOKEN_LENGTH = 2 * TOKEN_BYTES,
@@ -60,7 +66,7 @@ static const char *after_token(const struct http *http, const char *path)
     return differs || (*rest && *rest != '/') ? NULL : rest;
 }
 
-static enum MHD_Result take_parameter(void *query, enum MHD_ValueKind kind, const char *name, const char *text)
+static http_result take_parameter(void *query, enum MHD_ValueKind kind, const char *name, const char *text)
 {
     (void)kind;
     query_set(query, name, text ?: "");
@@ -135,7 +141,7 @@ static struct reply route(const struct http *http, struct MHD_Connection *connec
     return file_at(http->site, rest);
 }
 
-static enum MHD_Result send_reply(const struct http *http, struct MHD_Connection *connection, struct reply reply)
+static http_result send_reply(const struct http *http, struct MHD_Connection *connection, struct reply reply)
 {
     static const char *const headers[][2] = {
         {"Content-Security-Policy", "default-src 'none'; script-src 'self'; connect-src 'self'; base-uri 'none'; "
@@ -159,7 +165,7 @@ static enum MHD_Result send_reply(const struct http *http, struct MHD_Connection
         g_autofree char *location = g_strconcat(http->token, "/", NULL);
         MHD_add_response_header(response, MHD_HTTP_HEADER_LOCATION, location);
     }
-    enum MHD_Result result = MHD_queue_response(connection, reply.status, response);
+    http_result result = MHD_queue_response(connection, reply.status, response);
     MHD_destroy_response(response);
     return result;
 }
@@ -167,8 +173,8 @@ static enum MHD_Result send_reply(const struct http *http, struct MHD_Connection
 /* It is called once the headers are in, and again when the request is whole. A reply to the first ends the connection.
  */
 // NOLINTBEGIN(readability-non-const-parameter): the library fixes the signature
-static enum MHD_Result handle(void *http, struct MHD_Connection *connection, const char *path, const char *method,
-                              const char *version, const char *upload, size_t *upload_size, void **admitted)
+static http_result handle(void *http, struct MHD_Connection *connection, const char *path, const char *method,
+                          const char *version, const char *upload, size_t *upload_size, void **admitted)
 // NOLINTEND(readability-non-const-parameter)
 {
     (void)version, (void)upload, (void)upload_size;
