@@ -1,5 +1,7 @@
 #include "monitor/space.h"
 
+#include "shm/guard.h"
+
 struct mapping {
     uint64_t bias;
     struct binary *binary;
@@ -132,18 +134,30 @@ struct location space_locate(const struct space *space, uint64_t address, bool m
     return (struct location){mapping->binary, in_file, function};
 }
 
+/* DISTANCE is from the module's first stub. Throughout a guard, the stack is as at the beginning of a stub. */
+static uint32_t function_of_stub(const struct patched_module *module, uint64_t distance, uint32_t *offset)
+{
+    const struct module_order *plan = module->order->plan;
+    uint64_t guard = (distance - (uint64_t)plan->site_count * STUB_BYTES) / GUARD_BYTES;
+    *offset = guard < plan->guard_count ? 0 : (uint32_t)(distance % STUB_BYTES);
+    if (guard < plan->guard_count)
+        return plan->guarded[guard];
+    return distance / STUB_BYTES < plan->site_count ? plan->functions[distance / STUB_BYTES] : IMAGE_NO_FUNCTION;
+}
+
 bool space_locate_stub(const struct space *space, const uint64_t *stubs, uint64_t address, struct location *location,
                        uint32_t *offset)
 {
     for (guint number = 0; number < space->patched->len; number++) {
         const struct patched_module *module = patched_at(space, number);
         uint64_t distance = address - stubs[number];
-        if (!module->is_loaded || stubs[number] == 0 || distance / STUB_BYTES >= module->order->plan->site_count)
+        if (!module->is_loaded || stubs[number] == 0)
             continue;
-        uint32_t count, function = module->order->plan->functions[distance / STUB_BYTES];
+        uint32_t count, function = function_of_stub(module, distance, offset);
+        if (function == IMAGE_NO_FUNCTION)
+            continue;
         *location =
             (struct location){module->binary, image_functions(module->binary->image, &count)[function].start, function};
-        *offset = (uint32_t)(distance % STUB_BYTES);
         return true;
     }
     return false;

@@ -1,5 +1,7 @@
 #include "select/order_builder.h"
 
+#include "shm/tuning.h"
+
 #include <string.h>
 #include <unistd.h>
 
@@ -113,6 +115,11 @@ struct module_order *order_builder_finish(struct order_builder *builder)
     order->wrap_count = builder->wrap_count;
     if (wrap_bytes > 0)
         memcpy((void *)order_wraps(order), builder->wraps, wrap_bytes);
+    order->guard_count = 0;
+    for (uint32_t i = 0; i < order->wrap_count; i++) {
+        if (rule_is_guarded(&order_wraps(order)[i]))
+            order->guard_count = order->wrap_count;
+    }
     order->shape_count = builder->shape_count;
     order->code_size = builder->code_size;
     memcpy((void *)order_shapes(order), builder->shapes, shape_bytes);
@@ -136,6 +143,10 @@ struct module_order *order_builder_finish(struct order_builder *builder)
     result->order = g_bytes_new_take(order, size);
     result->functions = g_renew(uint32_t, builder->functions, builder->site_count);
     result->site_count = builder->site_count;
+    result->guard_count = order->guard_count;
+    result->guarded = g_new(uint32_t, order->guard_count);
+    for (uint32_t i = 0; i < order->guard_count; i++)
+        result->guarded[i] = image_function_at(builder->image, order_wraps(order)[i].entry);
     result->unwrapped = IMAGE_NO_FUNCTION;
     g_free(builder->purposes);
     g_free(builder);
@@ -148,5 +159,6 @@ void module_order_free(struct module_order *order)
         return;
     g_bytes_unref(order->order);
     g_free(order->functions);
+    g_free(order->guarded);
     g_free(order);
 }

@@ -49,6 +49,8 @@ bool selection_touches(const struct selection *selection, const char *library, e
 struct module_order {
     GBytes *order;       /* a struct order with all that follows it */
     uint32_t *functions; /* for each site, the index of its function in the image */
+    uint32_t *guarded;   /* likewise for each guard */
+    uint32_t guard_count;
     uint32_t site_count;
     uint32_t refused_count; /* functions that were selected but can't be patched */
     uint32_t unwrapped;     /* a function that communicates and can't be patched, or IMAGE_NO_FUNCTION */

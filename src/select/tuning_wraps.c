@@ -22,6 +22,9 @@ static const char *const shielded[] = {"geev", "geevx", "gees",  "geesx", "hseqr
 /* In these, all ranks of ScaLAPACK repeat products too. They also tell that a module is ScaLAPACK. */
 static const char *const shielded_in_parallel[] = {"lahqr", "hseqr", "trord"};
 
+/* These refine a solution until its residual is small, and a caller that computes it again must find the same. */
+static const char *const refiners[] = {"dsgesv_", "dsposv_", "zcgesv_", "zcposv_"};
+
 /* The basic planners end in these, and so do those for Fortran. Fortran's executors run the plan themselves. */
 static const struct {
     const char *name;
@@ -50,18 +53,37 @@ static struct wrap_rule *add_rule(GHashTable *rules, char *name, enum tuning_act
 
 static void add_routine(GHashTable *rules, unsigned number, const struct routine *routine)
 {
-    struct wrap_rule *rule = add_rule(
-        rules, g_strdup(routine->name), TUNE_ROUTINE,
-        (routine->is_c ? TUNE_BY_VALUE : 0) | (routine->level == LEVEL_LAPACK ? TUNE_LAPACK : 0) |
-            (routine->level == 3 ? TUNE_LEVEL_3 : 0) | (strstr(routine->name, "axpy") != NULL ? TUNE_AXPY : 0));
+    struct wrap_rule *rule =
+        add_rule(rules, g_strdup(routine->name), TUNE_ROUTINE,
+                 (routine->is_c ? TUNE_BY_VALUE : 0) | (routine->level == LEVEL_LAPACK ? TUNE_LAPACK : 0) |
+                     (routine->level == 3 ? TUNE_LEVEL_3 | (routine->is_double ? TUNE_RESIDUAL : 0) : 0) |
+                     (strstr(routine->name, "axpy") != NULL ? TUNE_AXPY : 0));
     rule->element_bytes = (uint16_t)number;
     rule->argument_count = routine->argument_count;
-    for (unsigned i = 0, sizes = 0, options = 0; i < routine->operand_count; i++) {
-        const struct operand *operand = &routine->operands[i];
+    uint8_t *sizes = rule->at + AT_SIZES, *options = rule->at + AT_OPTIONS, *leadings = rule->at + AT_LEADINGS;
+    uint8_t *strides = rule->at + AT_STRIDES, *scalars = rule->at + AT_SCALARS, *arrays = rule->at + AT_ARRAYS;
+    for (const struct operand *operand = routine->operands; operand < routine->operands + routine->operand_count;
+         operand++) {
         if (operand->kind == OPERAND_SIZE)
-            rule->at[sizes++] = operand->argument;
-        else if (operand->kind == OPERAND_OPTION && options < TUNE_OPTIONS)
-            rule->at[TUNE_SIZES + options++] = operand->argument;
+            *sizes++ = operand->argument;
+        else if (operand->kind == OPERAND_OPTION)
+            *options++ = operand->argument;
+        if (routine->level == LEVEL_LAPACK || operand->argument == NO_ARGUMENT)
+            continue;
+        if (operand->kind == OPERAND_LEADING)
+            *leadings++ = operand->argument;
+        else if (operand->kind == OPERAND_STRIDE)
+            *strides++ = operand->argument;
+        else if (operand->kind == OPERAND_SCALAR)
+            *scalars++ = operand->argument;
+        else if (operand->kind == OPERAND_ARRAY)
+            *arrays++ = operand->argument;
+        /* Where two arrays are written, there is no third. */
+        if (operand->kind == OPERAND_ARRAY && operand->role != OPERAND_IS_READ) {
+            arrays[-1] = rule->at[AT_ARRAYS];
+            rule->at[AT_ARRAYS] = operand->argument;
+            rule->variant = 1;
+        }
     }
 }
 
@@ -100,6 +122,8 @@ static GHashTable *known_rules(void)
             add_rule(rules, g_strdup_printf("p%c%s_", "sdcz"[i % 4], shielded_in_parallel[i / 4]), TUNE_SHIELD,
                      TUNE_SCALAPACK)
                 ->argument_count = TUNE_ARGUMENTS_MAX;
+        for (size_t i = 0; i < G_N_ELEMENTS(refiners); i++)
+            add_rule(rules, g_strdup(refiners[i]), TUNE_REFINE, TUNE_LAPACK)->argument_count = WRAP_ARGUMENT_COUNT_MAX;
         add_fftw(rules, false);
         add_fftw(rules, true);
         g_once_init_leave(&known, rules);
@@ -137,7 +161,7 @@ void tuning_wraps_add(GArray *rules, const struct image *image, const char *libr
     bool is_fftw = sees_plans_end && library_name_matches_any(fftw_libraries, library);
     for (guint i = 0; i < found->len; i++) {
         enum tuning_action action = g_array_index(found, struct wrap_rule, i).action;
-        if (action == TUNE_ROUTINE || action == TUNE_SHIELD ? is_blas : is_fftw)
+        if (action == TUNE_ROUTINE || action == TUNE_SHIELD || action == TUNE_REFINE ? is_blas : is_fftw)
             g_array_append_val(rules, g_array_index(found, struct wrap_rule, i));
     }
     g_array_sort(rules, compare_entries);

@@ -92,7 +92,7 @@ struct order_segment {
 struct order {
     uint32_t site_count, wrap_count, shape_count, code_size;
     uint32_t segment_count;
-    uint32_t unused;
+    uint32_t guard_count; /* 0, or wrap_count: after the stubs is then room for a guard for each rule */
     struct order_segment segments[ORDER_SEGMENTS_MAX];
     /* By these the agent checks that the module in memory is the one that was planned. */
     uint64_t dynamic_address;

@@ -13,6 +13,7 @@ enum {
     STUB_BASE_FIELD = 20,
     STUB_POP = 29,
     STUB_RESUME = 30,
+    STUB_WRAP = 35, /* the way to a wrapper; before it is room for a jump to a guard */
     STUB_SLOW = 52,
     STUB_GATE_FIELD = 60,
     STUB_BYTES = 64,

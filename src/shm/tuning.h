@@ -2,6 +2,7 @@
 #ifndef SONDE_SHM_TUNING_H
 #define SONDE_SHM_TUNING_H
 
+#include "shm/guard.h"
 #include "shm/wrap.h"
 
 #include <stdbool.h>
@@ -92,6 +93,7 @@ enum tuning_action {
     TUNE_EXECUTE,
     TUNE_DESTROY,
     TUNE_SHIELD, /* left alone, with all that it calls */
+    TUNE_REFINE, /* a solver that promises a bound on a residual which it has computed with BLAS */
 };
 
 enum transform_kind {
@@ -110,12 +112,16 @@ enum {
     TUNE_AXPY = 1 << 3,   /* by which the width of the module's integers can be found */
     TUNE_SCALAPACK = 1 << 4,
     TUNE_LEVEL_3 = 1 << 5,
+    TUNE_RESIDUAL = 1 << 6, /* what a solver of TUNE_REFINE computes that with */
 };
 
-/* A routine's `at` has first its sizes and then the options that tell its classes apart. */
+static inline bool rule_is_guarded(const struct wrap_rule *rule)
+{
+    return rule->module == WRAP_TUNE && rule->action == TUNE_ROUTINE && !(rule->flags & TUNE_LAPACK);
+}
+
 enum {
-    TUNE_SIZES = 3,
-    TUNE_OPTIONS = 4,
+    TUNE_OPTIONS = 4,        /* so many of a routine's options tell its classes apart */
     TUNE_ARGUMENTS_MAX = 34, /* also what is passed on to a shielded routine */
 };
 
@@ -123,8 +129,14 @@ enum {
 struct tuned_function {
     struct wrap_rule rule;
     uint32_t module;
-    uint32_t unused;
+    uint32_t guard; /* its number, or 0 */
     uint8_t code[]; /* runs the function itself */
+};
+
+/* The code of a patched module, and the flags of all its rules. */
+struct tuned_module {
+    uintptr_t start, end;
+    unsigned flags;
 };
 
 /* What the agent does for the tuner. None of it touches vector registers. */
@@ -133,7 +145,7 @@ struct tuner_services {
     uint64_t (*call)(const void *code, const uint64_t *words, uint32_t argument_count);
     uintptr_t (*entry_of)(const struct tuned_function *function);
     const struct tuned_function *(*axpy_beside)(const struct tuned_function *function); /* or NULL */
-    unsigned (*flags_at)(uintptr_t address); /* of all the rules of the module there */
+    struct tuned_module (*module_at)(uintptr_t address);                                /* or all zeros */
 };
 
 /* Carries out a call. LANE is a word of the calling thread's that belongs to the tuner, NULL at first. */

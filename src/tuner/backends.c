@@ -335,6 +335,14 @@ bool way_must_be_left(unsigned way)
     return settings[way].backend->shared != NULL || settings[way].instance->end_threads != NULL;
 }
 
+uint32_t way_bits(unsigned way)
+{
+    const struct setting *setting = &settings[way];
+    bool is_constant = setting->choice.threads == 1 && setting->backend->family != FAMILY_BLIS &&
+                       setting->instance->set_openmp_threads == NULL && setting->instance->set_local_threads == NULL;
+    return is_constant ? ALWAYS_READY : 1U << way;
+}
+
 void way_enter(struct lane *lane, unsigned way)
 {
     const struct setting *setting = &settings[way];
@@ -351,7 +359,7 @@ void way_enter(struct lane *lane, unsigned way)
         instance->set_openmp_threads((int)threads);
     if (instance->set_local_threads != NULL)
         lane->former_threads = instance->set_local_threads((int)threads);
-    lane->prepared = way;
+    lane->thread.ready_ways = ALWAYS_READY | 1U << way;
 }
 
 void way_leave(struct lane *lane, unsigned way)
@@ -361,5 +369,5 @@ void way_leave(struct lane *lane, unsigned way)
     if (settings[way].instance->end_threads != NULL)
         release_pool();
     if (way_must_be_left(way))
-        lane->prepared = WAY_OWN;
+        lane->thread.ready_ways = ALWAYS_READY;
 }

@@ -78,6 +78,9 @@ const struct setting *way_setting(unsigned way);
 /* The main thread is ending, and the threads that served it must not keep the process alive. */
 void ways_end_threads(void);
 
+/* WAY, which is open, need not be entered while one of these is among a thread's `ready_ways`. */
+uint32_t way_bits(unsigned way);
+
 /* Sets the number of threads for the calling thread's next calls. Some ways must be left after every call. */
 bool way_must_be_left(unsigned way);
 void way_enter(struct lane *lane, unsigned way);

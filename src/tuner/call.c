@@ -1,4 +1,4 @@
-/* The way of a call through the tuner. A settled one is classed, counted and passed on, in a few nanoseconds. */
+/* The way of a call through the tuner. It is classed, counted, now and then timed, and passed on. */
 #include "shm/ticks.h"
 #include "tuner/sites.h"
 #include "tuner/transforms.h"
@@ -45,7 +45,7 @@ static ALWAYS_INLINE uint64_t key_of(const uint64_t *words, const struct wrap_ru
 {
     bool by_value = rule->flags & TUNE_BY_VALUE;
     uint64_t key = 1;
-    for (const uint8_t *at = rule->at; at < rule->at + TUNE_SIZES && *at != WRAP_ABSENT; at++) {
+    for (const uint8_t *at = rule->at + AT_SIZES; at < rule->at + AT_OPTIONS && *at != WRAP_ABSENT; at++) {
         int32_t size = by_value ? (int32_t)words[*at] : *(const int32_t *)words[*at];
         if (UNLIKELY(size <= 0))
             return 0;
@@ -53,46 +53,17 @@ static ALWAYS_INLINE uint64_t key_of(const uint64_t *words, const struct wrap_ru
     }
     if (UNLIKELY(tuner.mode == TUNING_FORCED))
         key = 1;
-    for (const uint8_t *at = rule->at + TUNE_SIZES; *at != WRAP_ABSENT; at++)
+    for (const uint8_t *at = rule->at + AT_OPTIONS; at < rule->at + AT_OPTIONS + TUNE_OPTIONS && *at != WRAP_ABSENT;
+         at++)
         key = key << 5 | ((by_value ? words[*at] : *(const uint8_t *)words[*at]) & 31);
     return key << 1;
 }
 
-/* The same as marks, from a call that has a key. */
-static void mark_class(struct class *class, const uint64_t *words, const struct wrap_rule *rule)
-{
-    bool by_value = rule->flags & TUNE_BY_VALUE;
-    for (const uint8_t *at = rule->at; at < rule->at + TUNE_SIZES && *at != WRAP_ABSENT; at++) {
-        uint32_t low = 0x80000000U >> __builtin_clz(by_value ? (uint32_t)words[*at] : *(const uint32_t *)words[*at]);
-        class->marks[class->mark_count++] = (struct mark){*at, -low, low};
-    }
-    class->size_count = class->mark_count;
-    for (const uint8_t *at = rule->at + TUNE_SIZES; *at != WRAP_ABSENT; at++)
-        class->marks[class->mark_count++] =
-            (struct mark){*at, 31, (by_value ? words[*at] : *(const uint8_t *)words[*at]) & 31};
-}
-
-static ALWAYS_INLINE struct class **recent_slot(struct lane *lane, const struct tuned_function *function)
-{
-    return &lane->recent[function->rule.element_bytes % LANE_RECENT];
-}
-
-static uintptr_t *caller_slot(struct lane *lane, uintptr_t caller)
-{
-    return &lane->callers[caller / PAGE_BYTES % LANE_CALLERS];
-}
-
-/* ScaLAPACK's ranks each work out some norms and rotations, and branch on them. Its products are shared out. */
-static ALWAYS_INLINE bool must_be_alike(uintptr_t origin, const struct wrap_rule *rule)
-{
-    return origin & (rule->flags & TUNE_LEVEL_3 ? TUNE_LAPACK : TUNE_LAPACK | TUNE_SCALAPACK);
-}
-
 static uintptr_t origin_of(struct lane *lane, uintptr_t caller)
 {
-    uintptr_t page = caller / PAGE_BYTES * PAGE_BYTES, *known = caller_slot(lane, caller);
+    uintptr_t page = caller / PAGE_BYTES * PAGE_BYTES, *known = &lane->callers[caller / PAGE_BYTES % LANE_CALLERS];
     if (UNLIKELY((*known ^ page) >= PAGE_BYTES))
-        *known = page | tuner.services.flags_at(caller);
+        *known = page | tuner.services.module_at(caller).flags;
     return *known ^ page;
 }
 
@@ -109,41 +80,65 @@ static ALWAYS_INLINE bool may_go_elsewhere(const struct lane *lane, size_t stack
     return lane_has_stack(lane, stack_bytes) && !floats_are_unusual(floats_control());
 }
 
-static NOINLINE uint64_t call_other(struct lane *lane, const struct class *class, const uint64_t *words)
+static ALWAYS_INLINE void enter_way(struct lane *lane, const struct class *class)
+{
+    if (!(lane->thread.ready_ways & class->way_bits))
+        change_way(lane, class->way, way_enter);
+}
+
+/* OpenBLAS's LAPACK is declared to return an int, which is always 0. */
+static ALWAYS_INLINE uint64_t call_backend(struct lane *lane, const struct class *class, const uint64_t *words)
 {
     const struct site *site = class->site;
-    if (!may_go_elsewhere(lane, class->stack_bytes) ||
-        !(operands_pass(&class->checklist, site->routine.is_c, words) || operands_are_plain(&site->routine, words)))
-        return call_own(words, site->function);
-    if (lane->prepared != class->way)
-        change_way(lane, class->way, way_enter);
     bool is_done = true;
     if (site->routine.flags & ROUTINE_HAS_WORKSPACE) /* LAPACK has nothing in vector registers */
-        is_done = workspace_call(site, class->code, words);
+        is_done = workspace_call(site, class->guard.code, words);
     else /* these have few arguments */
-        call_with(class->code, words, site->routine.argument_count);
+        call_with(class->guard.code, words, site->routine.argument_count);
     if (class->must_leave)
         change_way(lane, class->way, way_leave);
-    /* OpenBLAS's LAPACK is declared to return an int, which is always 0. */
     return is_done ? 0 : call_own(words, site->function);
 }
 
-static NOINLINE uint64_t call_timed(struct lane *lane, struct class *class, const uint64_t *words)
+static ALWAYS_INLINE bool is_plain(const struct class *class, const uint64_t *words)
+{
+    return guard_passes(class, words) || operands_are_plain(&class->site->routine, words);
+}
+
+static NOINLINE uint64_t call_other(struct lane *lane, const struct class *class, const uint64_t *words)
+{
+    if (!may_go_elsewhere(lane, class->stack_bytes) || !is_plain(class, words))
+        return call_own(words, class->subject);
+    enter_way(lane, class);
+    return call_backend(lane, class, words);
+}
+
+/* The clock sees only the library, since a guard does the rest much faster for the calls in between. */
+static NOINLINE uint64_t call_timed(struct lane *lane, struct class *class, const uint64_t *words, uintptr_t caller)
 {
     const struct tuned_function *function = class->subject;
-    if (class->site == NULL || !operands_are_plain(&class->site->routine, words)) {
-        class->countdown = class->site == NULL ? UINT32_MAX : 1;
+    struct site *site = class->site;
+    if (site == NULL || !is_plain(class, words)) {
+        class->guard.countdown = site == NULL ? INT32_MAX : 1;
         return call_own(words, function);
     }
+    guard_describe(class, words);
     int64_t sizes[EXTENT_COUNT];
-    operands_sizes(&class->site->routine, words, sizes);
+    operands_sizes(&site->routine, words, sizes);
+    bool is_own = class->way == WAY_OWN || !may_go_elsewhere(lane, class->stack_bytes);
+    if (!is_own)
+        enter_way(lane, class);
+    lane->thread.has_nesting = false;
     uint64_t start_ticks = ticks_now();
-    uint64_t result = class->way == WAY_OWN ? call_own(words, function) : call_other(lane, class, words);
+    uint64_t result = is_own ? call_own(words, function) : call_backend(lane, class, words);
     uint64_t ticks = ticks_now() - start_ticks;
+    if (lane->thread.has_nesting && !site->has_nesting)
+        STORE(site->has_nesting, true);
     struct aside aside;
     step_aside(&aside);
     choices_note(lane, class, sizes, (int64_t)ticks > 0 ? ticks : 0, &aside.floats);
     step_back(&aside);
+    guard_post(lane, class, caller);
     return result;
 }
 
@@ -156,9 +151,23 @@ static NOINLINE struct class *begin_routine(struct lane *lane, const struct tune
     step_aside(&aside);
     struct class *class = choices_begin(lane, function, key, words, &aside.floats);
     step_back(&aside);
-    if (class != NULL)
-        mark_class(class, words, &function->rule);
+    if (class != NULL && class->site != NULL)
+        guard_describe(class, words);
     return class;
+}
+
+static NOINLINE void fix_class(struct class *class)
+{
+    struct aside aside;
+    step_aside(&aside);
+    choices_fix(class);
+    step_back(&aside);
+}
+
+/* The product in a refining solver's own precision. Frozen decisions give its caller the same way anyhow. */
+static bool is_residual(const struct lane *lane, const struct tuned_function *function)
+{
+    return lane->is_refining && function->rule.flags & TUNE_RESIDUAL && tuner.mode != TUNING_FROZEN;
 }
 
 static ALWAYS_INLINE uint64_t call_routine(struct lane *lane, const uint64_t *words,
@@ -167,16 +176,29 @@ static ALWAYS_INLINE uint64_t call_routine(struct lane *lane, const uint64_t *wo
     uint64_t key = key_of(words, &function->rule);
     if (UNLIKELY(key == 0))
         return call_own(words, function);
-    if (tuner.keeps_ranks_alike && must_be_alike(origin_of(lane, caller), &function->rule))
+    if (tuner.keeps_ranks_alike && !is_residual(lane, function) &&
+        must_be_alike(origin_of(lane, caller), &function->rule))
         key |= KEY_FROM_LAPACK;
     struct class *class = *lane_slot(lane, function, key);
     if (UNLIKELY(class == NULL) && (class = begin_routine(lane, function, key, words)) == NULL)
         return call_own(words, function);
-    *recent_slot(lane, function) = class;
-    ++*class->calls;
-    if (UNLIKELY(--class->countdown == 0))
-        return call_timed(lane, class, words);
+    if (UNLIKELY(is_residual(lane, function)) && class->site != NULL && !class->is_fixed)
+        fix_class(class);
+    ++*class->guard.calls;
+    if (UNLIKELY(--class->guard.countdown <= 0))
+        return call_timed(lane, class, words, caller);
     return class->way == WAY_OWN ? call_own(words, function) : call_other(lane, class, words);
+}
+
+/* What it calls is tuned, but must not get past the tuner by a guard. */
+static NOINLINE uint64_t call_refiner(struct lane *lane, const uint64_t *words, const struct tuned_function *function)
+{
+    for (struct guard **first = lane->thread.firsts; first < lane->thread.firsts + lane->guard_limit; first++)
+        *(struct guard *volatile *)first = NULL;
+    lane->is_refining = true;
+    uint64_t result = call_own(words, function);
+    lane->is_refining = false;
+    return result;
 }
 
 /* Fortran passes a plan by reference. */
@@ -215,8 +237,8 @@ static NOINLINE uint64_t execute_plan(struct lane *lane, const uint64_t *words, 
     }
     if (class == NULL)
         return call_own(words, function);
-    ++*class->calls;
-    bool is_timed = --class->countdown == 0;
+    ++*class->guard.calls;
+    bool is_timed = --class->guard.countdown <= 0;
     uint64_t start_ticks = is_timed ? ticks_now() : 0;
     void (*execute)(void *, uint64_t, uint64_t) = transform->execute;
     if (class->way == WAY_OWN || !may_go_elsewhere(lane, SERIAL_STACK_BYTES))
@@ -252,7 +274,7 @@ static NOINLINE struct lane *open_lane(void **home)
     return *home;
 }
 
-static NOINLINE uint64_t call_any(uint64_t *words, const struct tuned_function *function, void **home, uintptr_t caller)
+uint64_t tuner_call(uint64_t *words, const struct tuned_function *function, void **home, uintptr_t caller)
 {
     enum tuning_action action = function->rule.action;
     /* In whatever thread, since the next plan may get the same address. */
@@ -262,54 +284,17 @@ static NOINLINE uint64_t call_any(uint64_t *words, const struct tuned_function *
     struct lane *lane = *home;
     if (UNLIKELY(lane == NULL))
         lane = open_lane(home);
-    if (lane->is_busy || action == TUNE_DESTROY)
+    if (lane->thread.is_busy && !lane->thread.has_nesting)
+        lane->thread.has_nesting = true;
+    if (lane->thread.is_busy || action == TUNE_DESTROY)
         return call_own(words, function);
-    STORE(lane->is_busy, true);
+    if (UNLIKELY(action == TUNE_REFINE))
+        return call_refiner(lane, words, function);
+    STORE(lane->thread.is_busy, true);
     uint64_t result = action == TUNE_ROUTINE   ? call_routine(lane, words, function, caller)
                       : action == TUNE_EXECUTE ? execute_plan(lane, words, function)
                       : action == TUNE_PLAN    ? make_plan(words, function)
                                                : call_own(words, function);
-    STORE(lane->is_busy, false);
-    return result;
-}
-
-static ALWAYS_INLINE bool is_of_class(const uint64_t *words, const struct class *class, bool by_value)
-{
-#pragma GCC unroll 3
-    for (unsigned i = 0; i < TUNE_SIZES; i++) {
-        const struct mark *mark = &class->marks[i];
-        if (i > 0 && i >= class->size_count)
-            break;
-        uint32_t size = by_value ? (uint32_t)words[mark->word] : *(const uint32_t *)words[mark->word];
-        if (UNLIKELY((size & mark->mask) != mark->bits))
-            return false;
-    }
-    for (const struct mark *mark = class->marks + class->size_count; mark < class->marks + class->mark_count; mark++) {
-        if (UNLIKELY(((by_value ? words[mark->word] : *(const uint8_t *)words[mark->word]) & mark->mask) != mark->bits))
-            return false;
-    }
-    return true;
-}
-
-/* A settled call that is like the function's last one needs no key and no search. */
-uint64_t tuner_call(uint64_t *words, const struct tuned_function *function, void **home, uintptr_t caller)
-{
-    struct lane *lane = *home;
-    if (UNLIKELY(lane == NULL || lane->is_busy))
-        return call_any(words, function, home, caller);
-    struct class *class = *recent_slot(lane, function);
-    if (UNLIKELY(class == NULL || class->subject != function || class->countdown == 1) ||
-        !(function->rule.flags & TUNE_BY_VALUE ? is_of_class(words, class, true) : is_of_class(words, class, false)))
-        return call_any(words, function, home, caller);
-    if (tuner.keeps_ranks_alike) {
-        uintptr_t origin = *caller_slot(lane, caller) ^ (caller / PAGE_BYTES * PAGE_BYTES);
-        if (UNLIKELY(origin >= PAGE_BYTES || must_be_alike(origin, &function->rule) != (class->key & KEY_FROM_LAPACK)))
-            return call_any(words, function, home, caller);
-    }
-    ++*class->calls;
-    class->countdown--;
-    lane->is_busy = true;
-    uint64_t result = class->way == WAY_OWN ? call_own(words, function) : call_other(lane, class, words);
-    lane->is_busy = false;
+    STORE(lane->thread.is_busy, false);
     return result;
 }

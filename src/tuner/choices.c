@@ -4,16 +4,11 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    FORCED_SINGLE_CALLS = 10000, /* of a class; from then on, a forced way gets several in a row */
-    FORCED_STINT = 61,
-};
-
 /* Guesses, which only decide when a trial is affordable. */
 static const double loading_ns = 8e6, checking_ns = 0.3e6;
 static const double threads_pay_from_ns = 4e3;
-/* A lone timed call hides some of the checks on the way to another library, which calls in a row must pay for. */
-static const double detour_ns = 10;
+/* What a guard's checks add to a call that goes to another library. */
+static const double detour_ns = 5;
 /* In multiplications. The reference BLAS can win below the first; above the last, one call takes it seconds. */
 static const double tiny_work = 4096, small_work = 32768, huge_work = 4e9;
 
@@ -141,9 +136,14 @@ static bool open_way(struct lane *lane, struct class *class, unsigned way, bool 
 static void go_on(struct class *class)
 {
     unsigned way = class->learner.current;
-    class->code = way != WAY_OWN ? LOAD(class->site->codes[way_setting(way)->instance_number]) : NULL;
-    class->stack_bytes = way != WAY_OWN ? stack_for(way) : 0;
-    class->must_leave = way != WAY_OWN && way_must_be_left(way);
+    class->guard.is_own = way == WAY_OWN;
+    if (way != WAY_OWN) {
+        class->guard.code = LOAD(class->site->codes[way_setting(way)->instance_number]);
+        class->stack_bytes = stack_for(way);
+        class->must_leave = way_must_be_left(way);
+        class->way_bits = way_bits(way);
+        class->guard.way_bits = class->must_leave || class->stack_bytes > SERIAL_STACK_BYTES ? 0 : class->way_bits;
+    }
     class_publish(class, &way_setting(class->learner.best)->choice);
 }
 
@@ -206,7 +206,6 @@ struct class *choices_begin(struct lane *lane, const struct tuned_function *func
     if (class == NULL)
         return NULL;
     class->site = site;
-    operands_list(&site->routine, words, &class->checklist);
     class->result->is_kept_alike =
         tuner.keeps_ranks_alike && (key & KEY_FROM_LAPACK || site->routine.flags & ROUTINE_IS_AMBIGUOUS);
     class->is_fixed = class->result->is_kept_alike || forbids_others(floats);
@@ -231,8 +230,9 @@ static void take_next_way(struct lane *lane, struct class *class, double work)
         way = (way + 1) % count;
     while ((way_setting(way)->choice.threads > 1 && !takes_threads) || !open_way(lane, class, way, true));
     learner_adopt(&class->learner, way, 0);
-    if (*class->calls > FORCED_SINGLE_CALLS)
-        class->learner.stint = FORCED_STINT;
+    /* Later, a way gets several calls in a row, so that guards are tested too. */
+    uint64_t calls = *class->guard.calls;
+    class->learner.stint = calls > 10000 ? 61 : calls > 100 ? 7 : 1;
 }
 
 static void explore(struct lane *lane, struct class *class, double work)
@@ -246,16 +246,21 @@ static void explore(struct lane *lane, struct class *class, double work)
         learner_try(&class->learner, way);
 }
 
+void choices_fix(struct class *class)
+{
+    class->is_fixed = true;
+    learner_adopt(&class->learner, WAY_OWN, 0);
+    go_on(class);
+}
+
 void choices_note(struct lane *lane, struct class *class, const int64_t *sizes, uint64_t ticks,
                   const struct floats *floats)
 {
     double work = work_of(&class->site->routine, sizes);
     class_note(lane, class, ticks + (class->way != WAY_OWN ? (uint64_t)(detour_ns / tuner.block->ns_per_tick) : 0),
                work);
-    if (!class->is_fixed && forbids_others(floats)) {
-        class->is_fixed = true;
-        learner_adopt(&class->learner, WAY_OWN, 0);
-    }
+    if (!class->is_fixed && forbids_others(floats))
+        choices_fix(class);
     if (!class->is_fixed && tuner.mode == TUNING_FORCED)
         take_next_way(lane, class, work);
     else if (!class->is_fixed && tuner.mode == TUNING_LEARNS && learner_is_curious(&class->learner))

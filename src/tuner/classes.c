@@ -18,14 +18,13 @@ struct class *class_new(struct lane *lane, const void *subject, uint64_t key, co
     class->subject = subject;
     class->key = key;
     class->cores = tuner_cores();
-    class->calls = &class->unreported_calls;
-    class->countdown = UINT32_MAX;
+    class->guard = (struct guard){.countdown = INT32_MAX, .calls = &class->unreported_calls, .is_own = true};
     if (decision != NULL) {
         class->result = &tuner.block->results[row];
         class->result->decision = *decision;
         class->result->decision.cores = class->cores;
-        class->calls = &class->result->calls;
-        class->countdown = 1;
+        class->guard.calls = &class->result->calls;
+        class->guard.countdown = 1;
         STORE(class->result->is_ready, 1);
     }
     lane->class_count++;
@@ -69,7 +68,7 @@ void class_publish(struct class *class, const struct tuning_choice *best)
     const struct learner *learner = &class->learner;
     struct tuning_result *result = class->result;
     class->way = learner->current;
-    class->countdown = learner->stint > 0 ? learner->stint : 1;
+    class->guard.countdown = learner->stint > 0 ? (int32_t)learner->stint : 1;
     double rate = learner_rate(learner), own_rate = learner_own_rate(learner);
     result->decision.choice = *best;
     result->decision.rate = rate;

@@ -17,7 +17,7 @@ enum {
 
 struct tuner tuner = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static struct lane closed_lane = {.is_busy = true};
+static struct lane closed_lane = {.thread.is_busy = true};
 static struct lane *lanes[LANES_MAX];
 static pthread_key_t lane_key;
 static enum {
@@ -143,7 +143,8 @@ static void after_fork(void)
 {
     struct lane *own = pthread_getspecific(lane_key);
     for (unsigned number = 0; number < LANES_MAX; number++) {
-        fork_was_unsafe |= lanes[number] != NULL && lanes[number]->is_taken && lanes[number]->is_busy;
+        fork_was_unsafe |= lanes[number] != NULL && lanes[number]->is_taken &&
+                           (lanes[number]->thread.is_busy || (lanes[number] != own && lanes[number]->has_shortcuts));
         lanes[number] = NULL;
     }
     if (own != NULL)
@@ -171,8 +172,10 @@ void lane_open(void **home)
     }
     lane->stack_low = (uintptr_t)stack;
     lane->stack_high = lane->stack_low + stack_bytes;
-    lane->is_busy = false;
-    lane->prepared = WAY_OWN;
+    lane->thread.stack_floor = lane->stack_low + SERIAL_STACK_BYTES;
+    lane->thread.stack_span = stack_bytes > SERIAL_STACK_BYTES ? stack_bytes - SERIAL_STACK_BYTES : 0;
+    lane->thread.is_busy = lane->is_refining = false;
+    lane->thread.ready_ways = ALWAYS_READY;
     lane->home = home;
     pthread_setspecific(lane_key, lane);
     *home = lane;

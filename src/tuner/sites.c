@@ -99,7 +99,7 @@ bool site_open(struct lane *lane, struct site *site, unsigned way)
     if (site->is_refused[number] || !way_open(way))
         return false;
     if (!was_open)
-        lane->prepared = WAY_OWN; /* setting its threads may have changed this thread's OpenMP setting */
+        lane->thread.ready_ways = ALWAYS_READY; /* setting its threads may have changed this thread's OpenMP setting */
     if (lane->number >= setting->instance->lanes_max)
         return false;
     if (site->codes[number] != NULL)

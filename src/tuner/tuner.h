@@ -2,8 +2,8 @@
  * The tuner: a library that the agent loads into a program under --tune. It may use the C library and nothing else.
  * docs/tuning.md describes it.
  *
- * call.c and operands.c are built without vector registers, so floating-point arguments and results pass through
- * them. They reach the other files only between floats_save() and floats_restore().
+ * call.c, guards.c and operands.c are built without vector registers, so floating-point arguments and results pass
+ * through them. They reach the other files only between floats_save() and floats_restore().
  */
 #ifndef SONDE_TUNER_TUNER_H
 #define SONDE_TUNER_TUNER_H
@@ -23,45 +23,27 @@
 enum {
     LANE_SLOTS = 2048,
     LANE_CALLERS = 64,
-    LANE_RECENT = 512,
-    KEY_FROM_LAPACK = 1, /* or from ScaLAPACK, below level 3 */
+    ALWAYS_READY = 1 << WAY_OWN, /* in `ready_ways`, beside the bit of the way whose threads were set last */
+    KEY_FROM_LAPACK = 1,         /* or from ScaLAPACK, below level 3 */
     /* OpenBLAS's threaded routines keep tables of over half a megabyte on the stack, and FFTW's buffers nest there. */
     SERIAL_STACK_BYTES = 256 << 10,
     THREADED_STACK_BYTES = 3 << 20,
 };
 
-/* A call is of a class if, for each of these, the number that a word holds or points to has these bits. */
-struct mark {
-    uint32_t word, mask, bits;
-};
-
-/* What operands_are_plain() asks of a BLAS call with sizes above 0 and given options. All but `codes` name words. */
-struct checklist {
-    uint8_t option_count, side_count, stride_count, array_count, written_count, scalar_count;
-    uint8_t options[5], codes[5];
-    uint8_t leadings[3], sides[3], strides[2];
-    uint8_t arrays[3]; /* those that are written come first */
-    uint8_t scalars[2];
-};
-
 /* The calls of one function and class of shapes in one thread. */
 struct class
 {
+    struct guard guard;  /* for FFTW, only its countdown and its calls */
     const void *subject; /* its struct tuned_function, or for FFTW its struct transform */
     uint64_t key;
-    uint32_t countdown; /* the call that takes it to 0 is timed */
     uint32_t way;
-    const void *code; /* where another way than the program's own begins */
-    uint64_t *calls;
-    uint8_t size_count, mark_count; /* the sizes come first, and then the options */
-    struct mark marks[TUNE_SIZES + TUNE_OPTIONS];
-    struct checklist checklist; /* empty for LAPACK */
-    struct site *site;          /* NULL for FFTW */
-    size_t stack_bytes;         /* that the way needs */
-    bool must_leave;            /* the way, after every call */
-    bool is_fixed;              /* it stays with the program's own way */
-    uint32_t cores;             /* as last seen */
-    double work;                /* of all its calls */
+    struct site *site;  /* NULL for FFTW */
+    size_t stack_bytes; /* that the way needs */
+    uint32_t way_bits;  /* see way_bits() */
+    bool must_leave;    /* the way, after every call */
+    bool is_fixed;      /* it stays with the program's own way */
+    uint32_t cores;     /* as last seen */
+    double work;        /* of all its calls */
     uint64_t unreported_calls;
     struct tuning_result *result; /* or NULL */
     struct learner learner;
@@ -69,18 +51,19 @@ struct class
 
 /* All that belongs to one thread. When that ends, the next new thread takes it over. */
 struct lane {
-    bool is_busy; /* within a tuned call, or for good: calls are then left alone */
+    struct guarded_thread thread; /* it is busy within a tuned call, or for good */
     bool is_main, is_taken;
     bool is_full;
+    bool is_refining;   /* within a solver of TUNE_REFINE */
+    bool has_shortcuts; /* it may be in a backend without being busy */
     unsigned number;
-    unsigned prepared;  /* the way whose number of threads was set last */
     int former_threads; /* of a shared backend */
     unsigned class_count;
+    unsigned guard_limit; /* no routine from this number on has a guard */
     uintptr_t stack_low, stack_high;
     void **home; /* the thread's word that points here */
     struct account account;
-    uintptr_t callers[LANE_CALLERS];   /* a page, and in its lowest bits the TUNE_*LAPACK flags of its module */
-    struct class *recent[LANE_RECENT]; /* by function: the class of its last call, or NULL */
+    uintptr_t callers[LANE_CALLERS]; /* a page, and in its lowest bits the TUNE_*LAPACK flags of its module */
     struct class *classes[LANE_SLOTS];
 };
 
@@ -112,6 +95,13 @@ static inline bool lane_has_stack(const struct lane *lane, size_t bytes)
 {
     uintptr_t here = (uintptr_t)__builtin_frame_address(0);
     return here < lane->stack_high && here > lane->stack_low + bytes;
+}
+
+/* ORIGIN has the flags of the caller's module. ScaLAPACK's ranks each work out some norms and rotations, and branch on
+ * them. Its products are shared out. */
+static inline bool must_be_alike(uintptr_t origin, const struct wrap_rule *rule)
+{
+    return origin & (rule->flags & TUNE_LEVEL_3 ? TUNE_LAPACK : TUNE_LAPACK | TUNE_SCALAPACK);
 }
 
 /* process.c */
@@ -157,10 +147,15 @@ int operands_option(const struct routine *routine, const struct operand *operand
 /* Whether every library will take the call alike: it is no error, no query and not empty, and nothing overlaps. */
 bool operands_are_plain(const struct routine *routine, const uint64_t *words);
 
-/* Makes the list for calls with the options of this plain one. */
-void operands_list(const struct routine *routine, const uint64_t *words, struct checklist *list);
+/* guards.c */
 
-/* Quicker than operands_are_plain(), which must decide if this is false. */
-bool operands_pass(const struct checklist *list, bool is_c, const uint64_t *words);
+/* Has the guard of CLASS look for calls like this plain one, whose options may be spelled differently from the last. */
+void guard_describe(struct class *class, const uint64_t *words);
+
+/* Puts CLASS first among the guards of its routine, if it may have one. CALLER has made its last call. */
+void guard_post(struct lane *lane, struct class *class, uintptr_t caller);
+
+/* For a call of CLASS: quicker than operands_are_plain(), which must decide if this is false. */
+bool guard_passes(const struct class *class, const uint64_t *words);
 
 #endif

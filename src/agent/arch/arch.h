@@ -22,6 +22,7 @@
 #define SONDE_AGENT_ARCH_ARCH_H
 
 #include "shm/blocks.h"
+#include "shm/tuning.h"
 
 #include "machine.h"
 
@@ -88,6 +89,12 @@ bool arch_stub_write(uint8_t *stub, uint8_t *annex, const struct stub_context *c
 
 /* Has STUB go on to the wrapper that WRAPPED begins with, instead of to its moved code, which is in the annex. */
 void arch_stub_wrap(uint8_t *stub, const void *wrapped, const struct stub_context *context);
+
+/*
+ * Has the STUB of a wrapped FUNCTION go through a guard first, which is written into the GUARD_BYTES at PLACE and moves
+ * no stack pointer. HOME is the calling thread's instance of the tuner's thread-local word. It may do nothing.
+ */
+void arch_stub_guard(uint8_t *stub, uint8_t *place, const struct tuned_function *function, void *const *home);
 
 /* Sends ENTRY to STUB. No thread may be running the function. */
 void arch_patch(uint8_t *entry, const uint8_t *stub);

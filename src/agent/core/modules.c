@@ -19,7 +19,7 @@ enum {
 
 /*
  * Within reach of a module's code lies its area: a page that tells whether the process has forked, the control words,
- * then the stubs, their gate, and an annex for what does not fit in a stub.
+ * then the stubs, any guards, the gate, and an annex for what does not fit in a stub.
  */
 struct module {
     const struct order *order; /* NULL while the entry is free */
@@ -87,10 +87,16 @@ static size_t annex_bytes(const struct order_site *site)
     return header_bytes(site) + ((size_t)arch_stub_annex_bytes(site) + 7) / 8 * 8;
 }
 
+static uint8_t *guard_at(const struct module *module, const struct order *order, size_t rule)
+{
+    return module->stubs + (size_t)order->site_count * STUB_BYTES + rule * GUARD_BYTES;
+}
+
 static bool map_area(struct module *module, const struct order *order, int memory_fd)
 {
     const struct order_site *sites = order_sites(order);
-    size_t code_bytes = (size_t)order->site_count * STUB_BYTES + ARCH_GATE_BYTES;
+    size_t code_bytes =
+        (size_t)order->site_count * STUB_BYTES + (size_t)order->guard_count * GUARD_BYTES + ARCH_GATE_BYTES;
     for (uint32_t i = 0; i < order->site_count; i++)
         code_bytes += annex_bytes(&sites[i]);
     module->control_bytes = page_ceiling(order->site_count * sizeof(uint64_t));
@@ -134,7 +140,7 @@ static void prepare_wraps(const struct module *module, const struct order *order
 static void write_stubs(const struct module *module, const struct order *order)
 {
     const struct order_site *sites = order_sites(order);
-    uint8_t *gate = module->stubs + (size_t)order->site_count * STUB_BYTES;
+    uint8_t *gate = guard_at(module, order, order->guard_count);
     const struct stub_context context = {(const uint64_t *)module->area, &thread_counter_base, gate};
     arch_gate_write(gate);
 
@@ -156,6 +162,8 @@ static void write_stubs(const struct module *module, const struct order *order)
             stub[0] = 0;
         else if (site->is_wrapped)
             arch_stub_wrap(stub, annex, &context);
+        if (stub[0] != 0 && site->is_wrapped && rule_is_guarded(rule - 1))
+            tune_guard(stub, guard_at(module, order, (size_t)(rule - 1 - order_wraps(order))), (struct wrapped *)annex);
         if (site->role == ROLE_UNSEEN)
             arch_stub_bypass(stub);
         annex += annex_bytes(site);
@@ -396,13 +404,15 @@ bool modules_is_program(uintptr_t address)
     return false;
 }
 
-const struct order *modules_order_at(uintptr_t address)
+const struct order *modules_order_at(uintptr_t address, uintptr_t *bias)
 {
     for (uint32_t i = 0, limit = SHARED_LOAD(module_limit); i < limit; i++) {
         const struct order *order = SHARED_LOAD(modules[i].order);
         if (order != NULL && address >= modules[i].bias + order->segments[0].start &&
-            address < modules[i].bias + order->segments[order->segment_count - 1].end)
+            address < modules[i].bias + order->segments[order->segment_count - 1].end) {
+            *bias = modules[i].bias;
             return order;
+        }
     }
     return NULL;
 }
@@ -423,7 +433,12 @@ uint64_t *modules_control_of(struct slot slot)
 static bool origin_in(const struct module *module, const struct order *order, uintptr_t pc, struct origin *origin)
 {
     const struct order_site *sites = order_sites(order);
-    const uint8_t *gate = module->stubs + (size_t)order->site_count * STUB_BYTES, *annex = gate + ARCH_GATE_BYTES;
+    const uint8_t *gate = guard_at(module, order, order->guard_count), *annex = gate + ARCH_GATE_BYTES;
+    size_t guard = (pc - (uintptr_t)guard_at(module, order, 0)) / GUARD_BYTES;
+    if (guard < order->guard_count) {
+        *origin = (struct origin){.address = module->bias + order_wraps(order)[guard].entry};
+        return true;
+    }
     if (pc - (uintptr_t)gate < ARCH_GATE_BYTES) {
         *origin = arch_gate_origin();
         return true;

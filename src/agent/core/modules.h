@@ -45,8 +45,8 @@ uint32_t modules_function_key(uintptr_t address);
 /* Restores a function's original bytes, or failing that has its stub pass calls through. */
 void modules_remove_patch(uint64_t *control);
 
-/* The order of the patched module whose code holds ADDRESS, or NULL. */
-const struct order *modules_order_at(uintptr_t address);
+/* The order of the patched module whose code holds ADDRESS, with its BIAS; or NULL. */
+const struct order *modules_order_at(uintptr_t address, uintptr_t *bias);
 uintptr_t modules_bias(uint32_t number);
 
 #endif

@@ -20,7 +20,7 @@ struct wrapped {
     wrapper *beneath; /* takes the function's place under `run`; NULL unless the network is to be slowed */
     struct wrap_rule rule;
     uint32_t module;
-    uint32_t unused;
+    uint32_t guard;
 };
 
 /* Fills in WRAPPED for RULE of the patched module NUMBER. ORIGINAL runs the function unseen. */
@@ -53,6 +53,9 @@ wrapper *openmp_wrapper_for(const struct wrap_rule *rule, uint32_t number, uintp
 wrapper *tune_wrapper_for(const struct wrap_rule *rule, uint32_t number, uintptr_t original);
 wrapper *gpu_wrapper_for(const struct wrap_rule *rule, uint32_t number, uintptr_t original);
 wrapper *charm_wrapper_for(const struct wrap_rule *rule, uint32_t number, uintptr_t original);
+
+/* Puts a guard, at PLACE, between STUB and the tuner. */
+void tune_guard(uint8_t *stub, uint8_t *place, struct wrapped *wrapped);
 
 /* The wrapper beneath that one, or NULL. */
 wrapper *injection_wrapper_for(const struct wrap_rule *rule, bool is_patched);

@@ -38,29 +38,28 @@ static uintptr_t entry_of(const struct tuned_function *function)
     return modules_bias(function->module) + function->rule.entry;
 }
 
+static struct tuned_module module_at(uintptr_t address)
+{
+    uintptr_t bias;
+    const struct order *order = modules_order_at(address, &bias);
+    if (order == NULL)
+        return (struct tuned_module){0};
+    struct tuned_module module = {bias + order->segments[0].start, bias + order->segments[order->segment_count - 1].end,
+                                  0};
+    for (uint32_t i = 0; i < order->wrap_count; i++)
+        module.flags |= order_wraps(order)[i].module == WRAP_TUNE ? order_wraps(order)[i].flags : 0;
+    return module;
+}
+
 /* A module's number may be used again, but the tuner asks only about one that it has kept from being unloaded. */
 static const struct tuned_function *axpy_beside(const struct tuned_function *function)
 {
-    const struct order *order = modules_order_at(entry_of(function));
-    for (uint32_t i = 0; order != NULL && i < order->wrap_count; i++) {
-        if (order_wraps(order)[i].module == WRAP_TUNE && order_wraps(order)[i].flags & TUNE_AXPY)
-            return axpys[function->module];
-    }
-    return NULL;
-}
-
-static unsigned flags_at(uintptr_t address)
-{
-    const struct order *order = modules_order_at(address);
-    unsigned flags = 0;
-    for (uint32_t i = 0; order != NULL && i < order->wrap_count; i++)
-        flags |= order_wraps(order)[i].module == WRAP_TUNE ? order_wraps(order)[i].flags : 0;
-    return flags;
+    return module_at(entry_of(function)).flags & TUNE_AXPY ? axpys[function->module] : NULL;
 }
 
 static void load_tuner(void)
 {
-    static struct tuner_services services = {NULL, call_code, entry_of, axpy_beside, flags_at};
+    static struct tuner_services services = {NULL, call_code, entry_of, axpy_beside, module_at};
     services.block = (struct tuning_block *)agent.process->tuning;
     int error = errno;
     void *library = services.block->mode != TUNING_OFF ? dlopen(services.block->tuner, RTLD_NOW) : NULL;
@@ -110,4 +109,14 @@ wrapper *tune_wrapper_for(const struct wrap_rule *rule, uint32_t number, uintptr
     if (rule->flags & TUNE_AXPY)
         axpys[number] = (const void *)(original - offsetof(struct tuned_function, code));
     return to_tuner;
+}
+
+void tune_guard(uint8_t *stub, uint8_t *place, struct wrapped *wrapped)
+{
+    static uint32_t count;
+    uint32_t number = __atomic_add_fetch(&count, 1, __ATOMIC_RELAXED);
+    if (number >= GUARDS_MAX)
+        return;
+    wrapped->guard = number;
+    arch_stub_guard(stub, place, (const void *)&wrapped->rule, &lane);
 }

@@ -80,14 +80,22 @@ scenario_tuning_passes_the_lapack_tests() {
     forced "$libraries/lapack/xeigtstd" <input
     check_text out 'DHS passed the threshold'
     ! grep -iE 'failed|\*\*\*' out || fail "the tests of nonsymmetric eigenproblems have failed"
+
+    # These compute again the residual on which a solver has stopped.
+    sed -E 's/^11( +Number of values of M)/4\1/' "$libraries/lapack/dstest.in" >input
+    forced "$libraries/lapack/xlintstds" <input
+    check_text out 'DSGESV routines passed the threshold' 'DSPOSV routines passed the threshold'
+    went_elsewhere sgetrf_ spotrs_
+    check '[.tuning[] | select(.function == "dsymm_").saved_s] == [0, 0]'
 }
 
 scenario_tuning_counts_calls_by_class() {
     need_backends
     SONDE_TUNE_BACKENDS='' tuned -- "$bin/numerics" classes
     report
-    check '[.tuning[] | "\(.calls) \(.shape)"] | sort == ["1000 m=2..3 n=2..3 k=1 NN", "1000 m=2..3 n=2..3 k=1 NT",
-        "1000 m=4..7 n=2..3 k=2..3 NN", "3000 m=2..3 n=2..3 k=2..3 NN"]'
+    check '[.tuning[] | select(.function == "dgemm_") | "\(.calls) \(.shape)"] | sort == ["1000 m=2..3 n=2..3 k=1 NN",
+        "1000 m=2..3 n=2..3 k=1 NT", "1000 m=4..7 n=2..3 k=2..3 NN", "3000 m=2..3 n=2..3 k=2..3 NN"]'
+    check '[.tuning[] | select(.function != "dgemm_").calls] | sort == [1000, 1000, 1000, 1000, 1000, 1000, 6000]'
 }
 
 scenario_tuning_leaves_errors_to_the_program() {
@@ -97,6 +105,12 @@ scenario_tuning_leaves_errors_to_the_program() {
     SONDE_TUNE_BACKENDS=$libraries/libopenblas.so.0 forced "$bin/numerics" errors
     check_as_native
     went_elsewhere dgemm_ dgemv_
+    unset LD_LIBRARY_PATH
+    native "$bin/numerics" errors_in_c
+    check_text native.out 'DGEMM refuses argument 13'
+    SONDE_TUNE_BACKENDS=$libraries/libopenblas.so.0 forced "$bin/numerics" errors_in_c
+    check_as_native
+    went_elsewhere cblas_dgemm
 }
 
 scenario_tuning_under_many_threads() {

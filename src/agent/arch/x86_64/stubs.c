@@ -127,10 +127,12 @@ void arch_stub_wrap(uint8_t *stub, const void *wrapped, const struct stub_contex
 {
     /* push %rax; lea wrapped(%rip), %rax; jmp arch_wrap */
     static const uint8_t code[] = {0x50, 0x48, 0x8d, 0x05, 0, 0, 0, 0, OPCODE_JUMP, 0, 0, 0, 0};
-    bytes_copy(stub + STUB_RESUME, code, sizeof code);
-    write_relative(stub + STUB_RESUME + 4, wrapped);
-    if (!write_relative(stub + STUB_RESUME + 9, (const void *)arch_wrap))
-        write_relative(stub + STUB_RESUME + 9, context->gate + ARCH_GATE_BYTES / 2);
+    static const uint8_t no_operation[STUB_WRAP - STUB_RESUME] = {0x0f, 0x1f, 0x44, 0, 0};
+    bytes_copy(stub + STUB_RESUME, no_operation, sizeof no_operation);
+    bytes_copy(stub + STUB_WRAP, code, sizeof code);
+    write_relative(stub + STUB_WRAP + 4, wrapped);
+    if (!write_relative(stub + STUB_WRAP + 9, (const void *)arch_wrap))
+        write_relative(stub + STUB_WRAP + 9, context->gate + ARCH_GATE_BYTES / 2);
 }
 
 void arch_patch(uint8_t *entry, const uint8_t *stub)

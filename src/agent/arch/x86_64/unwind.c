@@ -52,7 +52,7 @@ bool arch_stub_origin(uintptr_t pc, const uint8_t *stub, const uint8_t *annex, c
         return origin_in_moved((uint32_t)(pc - (uintptr_t)annex), entry, site, code, origin);
     int stack_bytes = stub_stack_bytes((uint32_t)offset);
     if (stack_bytes < 0 && site->is_wrapped)
-        stack_bytes = 8;
+        stack_bytes = offset == STUB_WRAP ? 0 : 8;
     if (stack_bytes < 0)
         return origin_in_moved((uint32_t)offset - STUB_RESUME, entry, site, code, origin);
     *origin = (struct origin){(uintptr_t)entry, (uint32_t)stack_bytes};

@@ -140,6 +140,12 @@ static void classes(void)
         int run = call / 1000, n = 2, side = 4;
         dgemm_("N", runs[run].form, &runs[run].m, &n, &runs[run].k, &one, a, &side, a, &side, &zero, c, &side);
     }
+    /* More classes in turn than have guards. The reference's C interface calls dgemm_, which must not count. */
+    double x[64] = {0};
+    for (int call = 0; call < 6000; call++) {
+        ddot_(&(int){1 << call % 6}, x, &unit, x, &unit);
+        cblas_dgemm(102, 111, 111, 2, 2, 2, 1, a, 2, a, 2, 0, c, 2);
+    }
 }
 
 void xerbla_(const char *name, const int *argument)
@@ -156,6 +162,22 @@ static void errors(void)
         int lda = m - (fault == 1), ldb = n - (fault == 2), ldc = m - (fault == 3), stride = fault != 5;
         dgemm_(fault == 4 ? "." : "N", "T", &m, &n, &k, &one, a, &lda, b, &ldb, &zero, c, &ldc);
         dgemv_("T", &m, &n, &one, a, &lda, b, &unit, &zero, c, &stride);
+    }
+}
+
+/* The same by rows, where the other side of each matrix counts. */
+static void errors_in_c(void)
+{
+    enum {
+        BY_ROWS = 101,
+        PLAIN = 111,
+        TRANSPOSED = 112
+    };
+    double a[16] = {0}, b[16] = {0}, c[16] = {0};
+    for (int call = 1; call <= 1000; call++) {
+        int fault = call > 100 ? call % 23 : 0, m = 2, n = 4, k = 3;
+        cblas_dgemm(BY_ROWS, fault == 4 ? PLAIN + 32 : PLAIN, TRANSPOSED, m, n, k, 1, a, k - (fault == 1), b,
+                    k - (fault == 2), 0, c, n - (fault == 3));
     }
 }
 
@@ -207,9 +229,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"threads", threads},     {"forks", forks},         {"state", state},
-                 {"workspace", workspace}, {"classes", classes},     {"errors", errors},
-                 {"rounding", rounding},   {"scalapack", scalapack}, {"eigenvectors", eigenvectors}};
+    } modes[] = {{"threads", threads},          {"forks", forks},       {"state", state},
+                 {"workspace", workspace},      {"classes", classes},   {"errors", errors},
+                 {"errors_in_c", errors_in_c},  {"rounding", rounding}, {"scalapack", scalapack},
+                 {"eigenvectors", eigenvectors}};
     for (size_t i = 0; argc == 2 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(argv[1], modes[i].name) == 0)
             modes[i].run();

@@ -11,6 +11,7 @@ void dgemm_(const char *, const char *, const int *, const int *, const int *, c
             const int *, const double *, const int *, const double *, double *, const int *);
 void dgemv_(const char *, const int *, const int *, const double *, const double *, const int *, const double *,
             const int *, const double *, double *, const int *);
+void cblas_dgemm(int, int, int, int, int, int, double, const double *, int, const double *, int, double, double *, int);
 void daxpy_(const int *, const double *, const double *, const int *, double *, const int *);
 double ddot_(const int *, const double *, const int *, const double *, const int *);
 double complex zdotc_(const int *, const double complex *, const int *, const double complex *, const int *);
