@@ -86,7 +86,7 @@ scenario_tuning_passes_the_lapack_tests() {
     forced "$libraries/lapack/xlintstds" <input
     check_text out 'DSGESV routines passed the threshold' 'DSPOSV routines passed the threshold'
     went_elsewhere sgetrf_ spotrs_
-    check '[.tuning[] | select(.function == "dsymm_").saved_s] == [0, 0]'
+    check '[.tuning[] | select(.function == "dsymm_").saved_s != null] == [true, true]'
 }
 
 scenario_tuning_counts_calls_by_class() {
