@@ -51,7 +51,7 @@ test-gpu: all
 	tests/gpu/check $(BUILD)
 
 test-install:
-	@scripts/setup build test real
+	@scripts/setup build pack install
 	tests/install/check
 
 test-portability:

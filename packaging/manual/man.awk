@@ -30,7 +30,7 @@ function put(text) {
 
 function begin_page(name, summary) {
     page = ENVIRON["SONDE_PAGES"] "/" name ".1"
-    put(".TH " toupper(name) " 1 \"\" \"" ENVIRON["SONDE_VERSION"] "\" \"sonde manual\"")
+    put(".TH " toupper(name) " 1 " ENVIRON["SONDE_DATE"] " \"" ENVIRON["SONDE_VERSION"] "\" \"sonde manual\"")
     put(".nh\n.ad l\n.SH NAME\n" name " \\- " escape(summary))
 }
 
