@@ -4,12 +4,21 @@ add_library(sonde_warnings INTERFACE)
 target_compile_options(sonde_warnings INTERFACE
     "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wformat=2;-Wstrict-prototypes;-Wmissing-prototypes;-Wvla>"
     $<$<BOOL:${SONDE_WERROR}>:-Werror>)
+# These take members that are left to be zero for mistakes, and Clang also a variable that is there to be cleaned up.
+if(CMAKE_C_COMPILER_ID MATCHES "Clang|IntelLLVM")
+    target_compile_options(sonde_warnings INTERFACE -Wno-missing-field-initializers -Wno-unused-variable)
+elseif(CMAKE_C_COMPILER_VERSION VERSION_LESS 12)
+    target_compile_options(sonde_warnings INTERFACE -Wno-missing-field-initializers)
+endif()
 target_compile_definitions(sonde_warnings INTERFACE _GNU_SOURCE SONDE_VERSION="${PROJECT_VERSION}")
 target_include_directories(sonde_warnings INTERFACE ${PROJECT_SOURCE_DIR}/src)
 
 # What all code outside the agent is built with.
 add_library(sonde_base INTERFACE)
 target_link_libraries(sonde_base INTERFACE sonde_warnings PkgConfig::GLIB m)
+# RHEL 8 has this version. Whatever is newer gets a warning.
+target_compile_definitions(sonde_base INTERFACE
+    GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56)
 if(SONDE_SANITIZE)
     set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
     target_compile_options(sonde_base INTERFACE ${sanitizers} -O1 -g1)

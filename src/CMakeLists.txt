@@ -60,7 +60,7 @@ if(ISAL_FOUND)
 else()
     string(APPEND convert_left_out "|/unzip_isal\\.c$")
 endif()
-sonde_layer(convert sonde_parallel sonde_calls PkgConfig::JANSSON $<$<BOOL:${OTF2_FOUND}>:PkgConfig::OTF2>
+sonde_layer(convert sonde_parallel sonde_calls sonde_host PkgConfig::JANSSON $<$<BOOL:${OTF2_FOUND}>:PkgConfig::OTF2>
     $<$<BOOL:${ISAL_FOUND}>:PkgConfig::ISAL>)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)

@@ -79,10 +79,8 @@ static int launch_ranks(const struct options *options, struct calibration *calib
         return cli_fail(EXIT_FAILURE, "calibrate: %s: %s", name,
                         errno == ENOENT ? "no such command" : g_strerror(errno));
     g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_addv(builder, (const char **)options->launcher);
-    g_strv_builder_add_many(builder, program ?: "sonde", "calibrate-rank", launcher, options->library, NULL);
-    g_auto(GStrv) words = g_strv_builder_end(builder);
+    char *rank[] = {program ?: "sonde", "calibrate-rank", launcher, options->library, NULL};
+    g_auto(GStrv) words = child_join_words((char **const[]){options->launcher, rank}, 2);
     g_autofree char *output = NULL;
     g_autoptr(GError) error = NULL;
     int wait_status;

@@ -2,6 +2,7 @@
 
 #include "cli/cli.h"
 #include "cli/reading.h"
+#include "host/child.h"
 #include "host/quantity.h"
 #include "parallel/efficiency.h"
 #include "render/words.h"
@@ -55,11 +56,10 @@ GArray *slowing_parse(const char *latencies, const char *bandwidths, bool betwee
     return changes;
 }
 
-static void add_quantity(GStrvBuilder *words, const char *option, double value, const char *unit)
+static char *quantity_word(double value, const char *unit)
 {
     char number[G_ASCII_DTOSTR_BUF_SIZE];
-    g_autofree char *text = value > 0 ? g_strconcat(g_ascii_dtostr(number, sizeof number, value), unit, NULL) : NULL;
-    g_strv_builder_add_many(words, option, text ?: "off", NULL);
+    return value > 0 ? g_strconcat(g_ascii_dtostr(number, sizeof number, value), unit, NULL) : g_strdup("off");
 }
 
 static void output_to_stderr(gpointer unused)
@@ -73,16 +73,17 @@ static int spawn(const struct slowed_command *command, struct network_change cha
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, program ?: "sonde", "run", NULL);
-    g_strv_builder_addv(builder, (const char **)command->options);
-    add_quantity(builder, "--add-latency", change.added_latency_s, "s");
-    add_quantity(builder, "--max-bandwidth", change.max_bandwidth, "B/s");
-    if (change.between_hosts)
-        g_strv_builder_add(builder, "--between-hosts");
-    g_strv_builder_add_many(builder, "--quiet", "-o", folder, "--", NULL);
-    g_strv_builder_addv(builder, (const char **)command->command);
-    g_auto(GStrv) words = g_strv_builder_end(builder);
+    g_autofree char *latency = quantity_word(change.added_latency_s, "s");
+    g_autofree char *bandwidth = quantity_word(change.max_bandwidth, "B/s");
+    char **const lists[] = {
+        (char *[]){program ?: "sonde", "run", NULL},
+        (char **)command->options,
+        (char *[]){"--add-latency", latency, "--max-bandwidth", bandwidth, NULL},
+        (char *[]){change.between_hosts ? "--between-hosts" : NULL, NULL},
+        (char *[]){"--quiet", "-o", (char *)folder, "--", NULL},
+        (char **)command->command,
+    };
+    g_auto(GStrv) words = child_join_words(lists, G_N_ELEMENTS(lists));
     int wait_status;
     GSpawnFlags flags =
         G_SPAWN_SEARCH_PATH | G_SPAWN_LEAVE_DESCRIPTORS_OPEN | (command->is_apart ? 0 : G_SPAWN_CHILD_INHERITS_STDIN);

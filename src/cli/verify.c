@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 #include "cli/reading.h"
 #include "cli/slowing.h"
+#include "host/child.h"
 #include "render/prediction.h"
 #include "render/words.h"
 
@@ -66,12 +67,10 @@ static const char *find_obstacle(const struct question *question, const struct f
 
 static char **command_of(const struct question *question, const struct facts *facts)
 {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    if (question->launcher)
-        g_strv_builder_addv(builder, (const char **)question->launcher);
+    g_autofree char **recorded = g_new0(char *, facts->command->len + 1);
     for (guint i = 0; i < facts->command->len; i++)
-        g_strv_builder_add(builder, facts->command->pdata[i]);
-    return g_strv_builder_end(builder);
+        recorded[i] = facts->command->pdata[i];
+    return child_join_words((char **const[]){question->launcher, recorded}, 2);
 }
 
 /* A line break in a word must not pass for the end of the command. */

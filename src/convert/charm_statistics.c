@@ -81,7 +81,7 @@ static void add(struct parser *parser, const struct match *match, struct charm_c
     const struct charm_counter_row *old = find(parser, (enum charm_counter)row.kind, row.place, row.name);
     if (!old) {
         g_hash_table_insert(parser->indexes, g_strdup_printf("%d %" PRId64 " %s", (int)row.kind, row.place, row.name),
-                            g_memdup2(&parser->found.counters->len, sizeof(guint)));
+                            g_memdup(&parser->found.counters->len, sizeof(guint)));
         g_array_append_val(parser->found.counters, row);
     } else if (old->count != row.count || old->processed != row.processed || old->bytes != row.bytes ||
                old->total_ns != row.total_ns) {

@@ -3,6 +3,7 @@
 #include "convert/convert.h"
 #include "convert/draft.h"
 #include "convert/projections.h"
+#include "host/path.h"
 
 #include <errno.h>
 #include <string.h>
@@ -90,7 +91,7 @@ static bool import_statistics(const char *path, const char *run, GError **error)
     bool is_piped = g_str_equal(path, "-");
     bool is_empty = text->len == 0;
     bool is_wide = g_str_has_prefix(text->str, "\xff\xfe") || g_str_has_prefix(text->str, "\xfe\xff");
-    g_autofree char *whole = g_canonicalize_filename(path, NULL);
+    g_autofree char *whole = path_absolute(path, NULL);
     g_autofree char *source = g_strconcat("the statistics of Charm++ in ", is_piped ? "standard input" : whole, NULL);
     struct printed printed = {charm_statistics_parse(text), source};
     bool is_made = printed.statistics.counters->len > 0 && draft_make_one(run, make_printed, &printed, error);

@@ -1,6 +1,8 @@
 /* Finding a program's files: P.sts, and P.PE.log or P.PE.log.gz beside it or in folders P.projdir.N. */
 #include "convert/projections.h"
 
+#include "host/path.h"
+
 #include <string.h>
 #include <sys/stat.h>
 
@@ -41,7 +43,7 @@ static char *tables_of_log(const char *path)
     if (parse_log_name(name, &stem_bytes) < 0)
         return NULL;
     g_autofree char *tables = g_strdup_printf("%.*s" TABLES_SUFFIX, (int)stem_bytes, name);
-    g_autofree char *whole = g_canonicalize_filename(path, NULL);
+    g_autofree char *whole = path_absolute(path, NULL);
     g_autofree char *folder = g_path_get_dirname(whole);
     return beside(strstr(strrchr(folder, '/'), SUBFOLDER_MARK) ? folder : path, tables);
 }

@@ -2,6 +2,7 @@
 #include "convert/convert.h"
 #include "convert/draft.h"
 #include "convert/projections.h"
+#include "host/path.h"
 
 #include <sched.h>
 #include <string.h>
@@ -198,7 +199,7 @@ static bool import_logs(struct import *import, const char *run, GError **error)
                             name, name);
     }
     g_autofree char *id = g_uuid_string_random();
-    g_autofree char *whole = g_canonicalize_filename(import->path, NULL);
+    g_autofree char *whole = path_absolute(import->path, NULL);
     g_autofree char *source = g_strconcat("the Projections logs ", whole, NULL);
 
     import->run = (struct charm_run){

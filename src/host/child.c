@@ -189,3 +189,14 @@ int child_imitate(int wait_status)
     raise(number);
     return 128 + number;
 }
+
+char **child_join_words(char **const lists[], size_t count)
+{
+    GPtrArray *words = g_ptr_array_new();
+    for (size_t i = 0; i < count; i++) {
+        for (char **word = lists[i]; word != NULL && *word != NULL; word++)
+            g_ptr_array_add(words, g_strdup(*word));
+    }
+    g_ptr_array_add(words, NULL);
+    return (char **)g_ptr_array_free(words, FALSE);
+}

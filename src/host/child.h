@@ -22,4 +22,7 @@ int child_run(const char *path, char **arguments, char **environment, void (*bef
 /* Ends as WAIT_STATUS says: dies of the same signal, or returns the exit status. */
 int child_imitate(int wait_status);
 
+/* The words of COUNT lists, one after another, for g_strfreev(). A list may be NULL. */
+char **child_join_words(char **const lists[], size_t count);
+
 #endif

@@ -1,5 +1,6 @@
 #include "monitor/lives.h"
 
+#include "host/path.h"
 #include "host/tasks.h"
 #include "monitor/heartbeat.h"
 #include "monitor/loop.h"
@@ -197,7 +198,7 @@ void lives_expect_exec(struct lives *lives, pid_t pid, const char *path, uint64_
     g_autofree char *link = g_strdup_printf("/proc/%d/cwd", pid);
     g_autofree char *directory = *path != '/' ? g_file_read_link(link, NULL) : NULL;
     struct expected_exec *exec = g_new(struct expected_exec, 1);
-    exec->path = g_canonicalize_filename(path, directory ?: lives->session->launch.directory);
+    exec->path = path_absolute(path, directory ?: lives->session->launch.directory);
     exec->ticks = ticks;
     g_hash_table_insert(lives->expected, GINT_TO_POINTER(pid), exec);
 }

@@ -256,7 +256,7 @@ static void find_other_threads(struct process *process)
 
 static void end_track(struct process *process, guint position, uint64_t end_ticks)
 {
-    struct track *track = g_ptr_array_steal_index_fast(process->tracks, position);
+    struct track *track = g_ptr_array_remove_index_fast(process->tracks, position);
     if (track->block != NULL && track->block->end_ticks != 0)
         end_ticks = MAX(track->block->end_ticks, track->block->switched_at);
     samples_stop(track, end_ticks);

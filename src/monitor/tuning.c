@@ -1,6 +1,7 @@
 #include "monitor/tuning.h"
 
 #include "host/machine.h"
+#include "host/path.h"
 #include "tuning/decisions.h"
 
 #include <math.h>
@@ -45,7 +46,7 @@ static struct tuning *tuning_new(struct session *session)
     g_autofree char *cache = image_cache_locate(NULL);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, machine.cpu, -1);
     if (cache != NULL) {
-        g_autofree char *absolute = g_canonicalize_filename(cache, NULL);
+        g_autofree char *absolute = path_absolute(cache, NULL);
         tuning->folder = g_build_filename(absolute, "tuning", NULL);
         tuning->path = g_strdup_printf("%s/decisions-%.12s.json", tuning->folder, digest);
         g_mkdir_with_parents(tuning->folder, 0700);

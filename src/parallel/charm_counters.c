@@ -7,7 +7,7 @@ static void add_to_sum(GArray *counters, GHashTable *indexes, const struct charm
     const guint *known = g_hash_table_lookup(indexes, key);
     guint index = known ? *known : counters->len;
     if (!known) {
-        g_hash_table_insert(indexes, g_steal_pointer(&key), g_memdup2(&index, sizeof index));
+        g_hash_table_insert(indexes, g_steal_pointer(&key), g_memdup(&index, sizeof index));
         g_array_append_vals(counters,
                             &(struct charm_counter_sum){.kind = (enum charm_counter)row->kind, .name = row->name}, 1);
     }

@@ -115,7 +115,7 @@ static uint32_t index_by_name(GHashTable *names, const char *name, uint32_t next
 {
     const uint32_t *known = g_hash_table_lookup(names, name);
     if (!known)
-        g_hash_table_insert(names, g_strdup(name), g_memdup2(&next, sizeof next));
+        g_hash_table_insert(names, g_strdup(name), g_memdup(&next, sizeof next));
     return known ? *known : next;
 }
 

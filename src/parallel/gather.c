@@ -34,7 +34,7 @@ static const char *keep_name(struct gatherer *gatherer, const struct call_site *
     if (g_hash_table_lookup_extended(gatherer->roles, site->name, &name, NULL))
         return name;
     name = (char *)catalog_keep(gatherer->catalog, site->name);
-    g_hash_table_insert(gatherer->roles, name, g_memdup2(&site->role, sizeof site->role));
+    g_hash_table_insert(gatherer->roles, name, g_memdup(&site->role, sizeof site->role));
     return name;
 }
 
@@ -47,7 +47,7 @@ uint32_t gather_site(struct gatherer *gatherer, const struct call_site *site)
     if (!known) {
         struct mpi_calls calls = {.site = {keep_name(gatherer, site), site->role, site->caller, site->address}};
         g_array_append_val(sites, calls);
-        g_hash_table_insert(gatherer->sites, g_steal_pointer(&key), g_memdup2(&index, sizeof index));
+        g_hash_table_insert(gatherer->sites, g_steal_pointer(&key), g_memdup(&index, sizeof index));
     }
     struct call_site *kept = &gathered_site(gatherer, index)->site;
     if (!kept->file && site->file && *site->file) {

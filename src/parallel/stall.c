@@ -87,7 +87,9 @@ static int order_groups(const void *a, const void *b)
 
 static void find_groups(struct stall *stall, GPtrArray *waiters, int32_t size, const struct catalog *catalog)
 {
-    g_autoptr(GPtrArray) sorted = g_ptr_array_copy(waiters, NULL, NULL);
+    g_autoptr(GPtrArray) sorted = g_ptr_array_sized_new(waiters->len);
+    for (guint i = 0; i < waiters->len; i++)
+        g_ptr_array_add(sorted, waiters->pdata[i]);
     g_ptr_array_sort_with_data(sorted, order_waiters, (void *)catalog);
     const waiter *threads = (const waiter *)sorted->pdata;
     for (guint first = 0, end = 1; first < sorted->len; first = end++) {

@@ -103,7 +103,8 @@ static void keep_functions(struct process_part *part, struct tally *functions, g
     if (part->lacks_functions)
         qsort(functions->rows, functions->count, functions->row_size, compare_functions);
     part->function_count = MIN(functions->count, limit);
-    part->functions = g_memdup2(functions->rows, part->function_count * functions->row_size);
+    GArray *kept = g_array_sized_new(FALSE, FALSE, functions->row_size, part->function_count);
+    part->functions = (void *)g_array_free(g_array_append_vals(kept, functions->rows, part->function_count), FALSE);
 }
 
 static int compare_times(const void *a, const void *b)

@@ -219,7 +219,8 @@ static void number_ranks(struct profile_session *session)
     for (int kind = 0; kind < TRAFFIC_KIND_COUNT; kind++) {
         if (kind == TRAFFIC_MESSAGE || (takes_one_sided && kind >= TRAFFIC_PUT))
             add_flows(session, mpi->pairs[kind], &ranks);
-        g_free(g_array_steal(mpi->pairs[kind], NULL));
+        /* Frees its memory, and leaves it empty. */
+        g_array_free(g_array_ref(mpi->pairs[kind]), TRUE);
     }
     tally_clear(&ranks);
 }

@@ -116,7 +116,9 @@ json_t *profile_functions_answer(struct profile_session *session, struct query *
 /* The run's paths with the chosen processes' times. The caller releases it. */
 static struct tree sum_paths(const struct tree *whole, const struct choice *choice, bool *is_abridged)
 {
-    struct tree tree = {g_memdup2(whole->nodes, whole->count * sizeof *whole->nodes), whole->count, whole->count};
+    struct tree tree = {g_malloc_n(whole->count, sizeof *whole->nodes), whole->count, whole->count};
+    for (uint32_t at = 0; at < tree.count; at++)
+        tree.nodes[at] = whole->nodes[at];
     if (choice->is_all)
         return tree;
     for (uint32_t at = 0; at < tree.count; at++)

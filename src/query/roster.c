@@ -70,7 +70,7 @@ static uint32_t look_up(const struct roster *roster, const struct roster_member 
 
 static void enter(struct roster *roster, const struct roster_member *process, int32_t rank, uint32_t index)
 {
-    g_hash_table_insert(roster->by_process, key_of(process, rank), g_memdup2(&index, sizeof index));
+    g_hash_table_insert(roster->by_process, key_of(process, rank), g_memdup(&index, sizeof index));
 }
 
 static void add_member(struct roster *roster, struct roster_member member)

@@ -22,7 +22,7 @@ void put_matrix(json_t *object, const struct document *document, const GArray *p
     json_t *stand_in = json_array();
     struct matrix matrix = {pairs, count_key};
     if (pairs->len > 0)
-        g_hash_table_insert(document->matrices, stand_in, g_memdup2(&matrix, sizeof matrix));
+        g_hash_table_insert(document->matrices, stand_in, g_memdup(&matrix, sizeof matrix));
     put(object, "matrix", stand_in);
 }
 

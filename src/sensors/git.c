@@ -2,6 +2,8 @@
  */
 #include "sensors/source.h"
 
+#include "host/path.h"
+
 #include <string.h>
 
 static bool is_commit(const char *text)
@@ -13,7 +15,7 @@ static bool is_commit(const char *text)
 /* In a linked work tree or a submodule, .git is a file that names the folder. NULL if there is no repository. */
 static char *find_repository(const struct sensor *sensor)
 {
-    g_autofree char *folder = g_canonicalize_filename(sensor_directory(sensor), "/");
+    g_autofree char *folder = path_absolute(sensor_directory(sensor), "/");
     for (char *end = strchr(folder, '\0'); end != NULL; end = strrchr(folder, '/')) {
         *end = '\0';
         g_autofree char *head = sensor_text(sensor, "%s/.git/HEAD", folder);
@@ -21,7 +23,7 @@ static char *find_repository(const struct sensor *sensor)
             return g_strconcat(folder, "/.git", NULL);
         g_autofree char *link = sensor_text(sensor, "%s/.git", folder);
         if (link != NULL && g_str_has_prefix(link, "gitdir: "))
-            return g_canonicalize_filename(link + strlen("gitdir: "), *folder != '\0' ? folder : "/");
+            return path_absolute(link + strlen("gitdir: "), *folder != '\0' ? folder : "/");
     }
     return NULL;
 }
@@ -29,7 +31,7 @@ static char *find_repository(const struct sensor *sensor)
 static char *resolve(const struct sensor *sensor, const char *repository, const char *reference)
 {
     g_autofree char *relative = sensor_text(sensor, "%s/commondir", repository);
-    g_autofree char *common = g_canonicalize_filename(relative != NULL ? relative : ".", repository);
+    g_autofree char *common = path_absolute(relative != NULL ? relative : ".", repository);
     char *loose = sensor_text(sensor, "%s/%s", common, reference);
     g_autofree char *path = sensor_path(sensor, "%s/packed-refs", common);
     g_autofree char *packed = NULL;

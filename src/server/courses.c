@@ -50,7 +50,7 @@ void courses_align(struct courses *courses, const char *report)
         const char *host = NULL;
         double offset_s = 0;
         if (json_unpack(json_array_get(clocks, i), "{ss sF}", "host", &host, "offset_s", &offset_s) == 0)
-            g_hash_table_insert(courses->offsets, g_strdup(host), g_memdup2(&offset_s, sizeof offset_s));
+            g_hash_table_insert(courses->offsets, g_strdup(host), g_memdup(&offset_s, sizeof offset_s));
     }
     json_decref(root);
 }

@@ -41,12 +41,13 @@ static struct worker *worker_new(struct engine *engine, uint32_t index)
         .turns = g_new(uint32_t, engine->actor_count / engine->worker_count + 1),
         .ready = g_new0(uint64_t, engine->actor_count / 64 + 1),
         .first_word = NO_INDEX,
-        .books = engine->pass == PASS_ANALYSIS ? books_of(engine->trace) : (struct books){0},
         .slabs = g_ptr_array_new_with_free_func(g_free),
         .have_run = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
         .outboxes = g_new0(GArray *, engine->worker_count),
         .inbox = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
     };
+    if (engine->pass == PASS_ANALYSIS)
+        worker->books = books_of(engine->trace);
     return worker;
 }
 

@@ -12,8 +12,9 @@ function(add_test_helpers folder layer)
         add_library(${layer}_test_helpers INTERFACE)
         set(scope INTERFACE)
     endif()
-    target_link_libraries(${layer}_test_helpers ${scope} sonde_${layer} PkgConfig::CMOCKA)
+    target_link_libraries(${layer}_test_helpers ${scope} sonde_${layer} PkgConfig::CMOCKA ${CMAKE_DL_LIBS})
     target_compile_definitions(${layer}_test_helpers ${scope}
+        CMOCKA_DISABLE_DEPRECATION_WARNINGS CMOCKA_DISABLE_DEPRECTATION_WARNINGS # as cmocka 2.0 spells it
         TEST_SOURCE_DIR="${PROJECT_SOURCE_DIR}" TEST_BINARY_DIR="${PROJECT_BINARY_DIR}")
 endfunction()
 

@@ -111,7 +111,7 @@ static bool emit_moved(struct assembly *assembly, const uint8_t *code, const Zyd
     case FLOW_CALL_INDIRECT:
         emit_return_address(assembly, next);
         emit_copy(assembly, code, full, next);
-        assembly->bytes[assembly->size - full->length + full->raw.modrm.offset] ^= (2 ^ 4) << 3; /* call to jmp */
+        assembly->bytes[assembly->size - full->length + full->raw.modrm.offset] ^= (0x2 ^ 0x4) << 3; /* call to jmp */
         return false;
     default:
         emit_copy(assembly, code, full, next);

@@ -1,10 +1,20 @@
 #include "select/openblas.h"
 
+#include <cpuid.h>
+
 const char *const openblas_cores[] = {
     "PRESCOTT",     "CORE2",     "PENRYN",   "DUNNINGTON", "NEHALEM",        "ATOM",        "NANO",      "OPTERON",
     "OPTERON_SSE3", "BARCELONA", "BOBCAT",   "BULLDOZER",  "PILEDRIVER",     "STEAMROLLER", "EXCAVATOR", "SANDYBRIDGE",
     "HASWELL",      "ZEN",       "SKYLAKEX", "COOPERLAKE", "SAPPHIRERAPIDS", NULL,
 };
+
+/* GCC knows it by name only from version 10. */
+static bool has_bfloat16(void)
+{
+    unsigned eax, ebx, ecx, edx;
+    return __builtin_cpu_supports("avx512vl") && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) &&
+           (eax & 1U << 5) != 0;
+}
 
 const char *const *openblas_host_cores(void)
 {
@@ -24,7 +34,7 @@ const char *const *openblas_host_cores(void)
         const char *const *cores;
     } rows[] = {
         {is_amd && __builtin_cpu_supports("avx512vl"), amd_avx512},
-        {__builtin_cpu_supports("avx512bf16"), bfloat16},
+        {has_bfloat16(), bfloat16},
         {__builtin_cpu_supports("avx512vl"), avx512},
         {__builtin_cpu_is("amdfam15h"), bulldozer},
         {is_amd && __builtin_cpu_supports("avx2"), amd_avx2},

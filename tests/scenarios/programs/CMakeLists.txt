@@ -76,6 +76,11 @@ endfunction()
 check_flag(STATIC_LIBC -static)
 check_flag(ADDRESS_SANITIZER -fsanitize=address)
 check_flag(OPENMP -fopenmp)
+# GCC 8 is without it.
+set(CMAKE_REQUIRED_FLAGS -fopenmp)
+check_c_source_runs("int main(void) { int n = 0; _Pragma(\"omp parallel reduction(task, + : n)\") n += 0; return n; }"
+    OPENMP_TASK_REDUCTIONS)
+unset(CMAKE_REQUIRED_FLAGS)
 find_program(CLANG clang)
 find_program(CLANGXX clang++)
 find_library(NONGNU_UNWIND libunwind.so.8)
@@ -126,8 +131,8 @@ program(exceptions_llvm_runtime FROM exceptions.cpp NEEDS LLVM_CXXABI LLVM_UNWIN
 other_program(exceptions_clang CLANGXX FROM exceptions.cpp)
 program(openmp NEEDS OPENMP FLAGS -fopenmp)
 other_program(openmp_llvm CLANG_WITH_LIBOMP FROM openmp.c FLAGS -D_GNU_SOURCE -fopenmp)
-program(teams_gnu FROM openmp/teams.c NEEDS OPENMP FLAGS -fopenmp)
-program(teams_plugin SHARED FROM openmp/teams.c NEEDS OPENMP FLAGS -fopenmp)
+program(teams_gnu FROM openmp/teams.c NEEDS OPENMP_TASK_REDUCTIONS FLAGS -fopenmp)
+program(teams_plugin SHARED FROM openmp/teams.c NEEDS OPENMP_TASK_REDUCTIONS FLAGS -fopenmp)
 program(teams_loader FROM openmp/loader.c)
 program(teams_fortran FROM openmp/teams.f90 NEEDS OPENMP FLAGS -fopenmp)
 program(teams_mpi FROM openmp/hybrid.c NEEDS OPENMP OPENMPI_FOUND FLAGS -fopenmp LINK PkgConfig::OPENMPI)
@@ -174,7 +179,7 @@ program(mpi_on_unknown FROM mpi/unknown.c LINK scenario_mpi_unknown)
 
 # As charmc does, these export their symbols. As in a shared library, none of those is inlined.
 set(chares FROM charm/chares.cpp charm/mock/arrays.cpp charm/mock/scheduler.cpp
-    FLAGS -O1 -fPIC -rdynamic -I${CMAKE_CURRENT_SOURCE_DIR}/charm/mock)
+    LINK -rdynamic FLAGS -O1 -fPIC -I${CMAKE_CURRENT_SOURCE_DIR}/charm/mock)
 program(chares ${chares})
 program(chares_smp ${chares} -DMOCK_SMP)
 program(charmrun FROM charm/mock/charmrun.c)

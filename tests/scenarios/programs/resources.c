@@ -20,7 +20,7 @@ enum {
     PAUSE_MS = 60, /* several readings of the counters */
 };
 
-__attribute__((noinline, noclone)) static void *touch_pages(void *unused)
+PROBED static void *touch_pages(void *unused)
 {
     volatile char *pages =
         mmap(NULL, (size_t)PAGES * PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

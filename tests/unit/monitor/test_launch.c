@@ -46,7 +46,9 @@ static char *read_settings(const struct scratch *scratch)
 
 static bool lists_are_equal(char **one, char **other)
 {
-    return g_strv_equal((const char *const *)one, (const char *const *)other);
+    while (*one != NULL && g_strcmp0(*one, *other) == 0)
+        one++, other++;
+    return *one == NULL && *other == NULL;
 }
 
 static void settings_survive_any_bytes(void **state)
