@@ -26,10 +26,6 @@ option(SONDE_TESTS "Build the tests; by default if there is cmocka" "${CMOCKA_FO
 
 # Libraries that were found outside the system's folders are found there again by the installed sonde.
 option(CMAKE_INSTALL_RPATH_USE_LINK_PATH "Keep the folders of libraries in the installed programs" ON)
-# Whatever the installer's umask, others can use it.
-set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
-    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
-install(CODE "set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS ${CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS})")
 
 # The build folder is laid out like an installation, so that sonde finds its parts relative to itself in both.
 set(SONDE_BIN_DIR ${PROJECT_BINARY_DIR}/bin)

@@ -66,7 +66,7 @@ function zsh_escape(text) {
 function zsh_action(kind) {
     if (kind ~ /^choice /)
         return "(" substr(kind, 8) ")"
-    return kind == "file" ? "_files" : kind == "folder" ? "_files -/" : " "
+    return kind == "none" ? "" : kind == "file" ? "_files" : kind == "folder" ? "_files -/" : " "
 }
 
 function zsh_table(command,    i, kind, rest) {
@@ -84,7 +84,7 @@ function zsh_table(command,    i, kind, rest) {
 }
 
 function print_tables(    c) {
-    print "    commands+=("
+    print "    subcommands+=("
     for (c = 1; c <= command_count; c++)
         print "        " quote(commands[c] (shell == "zsh" ? ":" purpose[commands[c]] : ""))
     print "    )\n    case $command in"

@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # Completion of sonde for bash. It works without the package bash-completion, and with it completes measured commands too.
 
-# Sets `commands`, and for `command` what its `operand` is and what each of its `options` takes.
+# Sets `subcommands`, and for `command` what its `operand` is and what each of its `options` takes.
 _sonde_tables() {
-    commands=()
+    subcommands=()
     # @TABLES@
 }
 
@@ -31,12 +31,12 @@ _sonde_command() {
 }
 
 _sonde() {
-    local command=${COMP_WORDS[1]} operand=none commands=() current=${2-} awaited=none i word
+    local command=${COMP_WORDS[1]} operand=none subcommands=() current=${2-} awaited=none i word
     local -A options=()
     _sonde_tables
     COMPREPLY=()
     if ((COMP_CWORD == 1)) || [[ $command == help ]]; then
-        _sonde_offer "choice ${commands[*]} help --help --version" "$current"
+        _sonde_offer "choice ${subcommands[*]} help --help --version" "$current"
         return
     fi
 

@@ -31,7 +31,7 @@ check_usable() {
 # install_into PREFIX
 install_into() {
     need_commands cmake
-    (umask 077 && cmake --install "$build" --prefix "$folder/$1" >installed) || fail "it could not be installed"
+    (umask 022 && cmake --install "$build" --prefix "$folder/$1" >installed) || fail "it could not be installed"
 }
 
 scenario_installed_and_moved() {
@@ -70,7 +70,7 @@ scenario_module_file() {
 scenario_debian_package() {
     need_commands cpack dpkg-deb dpkg-shlibdeps file readelf
     need_unsanitized "and is not for packing"
-    cpack --config "$build/CPackConfig.cmake" -B packages >out 2>err || fail "cpack failed"
+    (umask 077 && cpack --config "$build/CPackConfig.cmake" -B packages >out 2>err) || fail "cpack failed"
     dpkg-deb --contents packages/sonde_*.deb >contents
     ! grep -vE '^(drwxr-xr-x|-rwxr-xr-x|-rw-r--r--|lrwxrwxrwx) root/root .* \./usr/' contents ||
         fail "these have the wrong owner, mode or place"
