@@ -15,7 +15,7 @@ target_include_directories(sonde_warnings INTERFACE ${PROJECT_SOURCE_DIR}/src)
 
 # What all code outside the agent is built with.
 add_library(sonde_base INTERFACE)
-target_link_libraries(sonde_base INTERFACE sonde_warnings PkgConfig::GLIB m)
+target_link_libraries(sonde_base INTERFACE sonde_warnings PkgConfig::GLIB m -pthread)
 # RHEL 8 has this version. Whatever is newer gets a warning.
 target_compile_definitions(sonde_base INTERFACE
     GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56)
