@@ -84,7 +84,9 @@ static void pasting_changes_nothing(G_GNUC_UNUSED void **state)
     g_autofree char *clean = found_in(text);
     for (size_t i = 0; i < G_N_ELEMENTS(changes); i++) {
         g_autoptr(GString) changed = g_string_new(text);
-        g_string_replace(changed, changes[i][0], changes[i][1], 0);
+        g_auto(GStrv) pieces = g_strsplit(changed->str, changes[i][0], -1);
+        g_autofree char *joined = g_strjoinv(changes[i][1], pieces);
+        g_string_assign(changed, joined);
         g_autofree char *found = found_in(changed->str);
         assert_string_equal(found, clean);
     }
