@@ -12,11 +12,12 @@
 
 /* What the user asks for. All may be NULL. */
 struct place_request {
-    char *name;     /* one of place_names; without one, "local", or with an image "container" */
-    char *image;    /* a container's */
-    char *gpus;     /* whose GPUs a container gets: nvidia, amd or none; by default this host's */
-    char **options; /* further arguments of sbatch, srun or the container engine */
-    char **mounts;  /* further folders that a container sees, under the same paths */
+    char *name;                    /* one of place_names; without one, "local", or with an image "container" */
+    char *image;                   /* a container's */
+    char *gpus;                    /* whose GPUs a container gets: nvidia, amd or none; by default this host's */
+    char **options;                /* further arguments of sbatch, srun or the container engine */
+    char **mounts;                 /* further folders that a container sees, under the same paths */
+    char *image_id, *image_digest; /* of an earlier experiment, whose image is taken if it can still be had */
 };
 
 extern const char *const place_names[]; /* ends with NULL */
@@ -25,7 +26,10 @@ extern const char *const place_names[]; /* ends with NULL */
 void place_add_options(GOptionContext *context, struct place_request *request);
 void place_request_clear(struct place_request *request);
 
-/* Fills REQUEST, if it names no place, from what place_describe() gave, with the image pinned. Takes any JSON. */
+/*
+ * Fills REQUEST from what place_describe() gave, if it names neither a place nor an image. Where the images then have
+ * the same name, it pins the described one. Takes any JSON.
+ */
 void place_request_from_json(struct place_request *request, const json_t *description);
 
 struct place;
@@ -55,7 +59,7 @@ struct place_trial {
     char **environment;    /* NAME=VALUE, on top of ours, or of the image's */
     char **paths;          /* files and folders that the command needs, which a container must see */
     const char *directory; /* the command's working directory */
-    const char *folder;    /* an existing folder of this trial alone, in which the place may keep `job` and `job.sh` */
+    const char *folder;    /* an existing folder of this trial alone, in which the place may keep files named job* */
     const char *run;       /* the run's folder, which does not exist yet */
     const char *out, *err; /* the files that get the command's output; its input is empty */
     double limit_s;        /* from the command's start; 0 for none */
@@ -87,7 +91,8 @@ struct place_outcome {
 void place_run(struct place *place, const struct place_trial *trial, struct place_outcome *outcome);
 void place_outcome_clear(struct place_outcome *outcome);
 
-/* Ends the job or container of a trial whose runner was killed. Call it before deleting an unfinished trial's FOLDER.
+/* Ends the job or container of a trial whose host went down, or waits until it has been ended. Call it before deleting
+ * an unfinished trial's FOLDER.
  */
 void place_abandon(const char *folder);
 
