@@ -12,7 +12,7 @@ enum {
 static const struct {
     const char *name;
     enum call_role role;
-} sites[AT_END] = {
+} sites[PLANTED_SITE_COUNT] = {
     [AT_INIT] = {"MPI_Init", CALL_INIT},
     [AT_WTIME] = {"MPI_Wtime", CALL_LOCAL},
     [AT_SEND] = {"MPI_Send", CALL_SEND},

@@ -21,7 +21,7 @@ enum planted_site {
     AT_ABORT,
     AT_FINALIZE,
     AT_STRIPPED_WAIT,
-    AT_END,
+    PLANTED_SITE_COUNT,
 };
 
 /* Every rank's initialisation returns then. */
