@@ -1,5 +1,5 @@
 # These need sonde's libraries, unlike the other programs here, which the benchmarks compile. They are not installed.
-foreach(program generate_trace analyse_trace)
+foreach(program generate_trace generate_profile analyse_trace)
     add_executable(${program} programs/${program}.c)
     target_link_libraries(${program} PRIVATE sonde_trace)
 endforeach()

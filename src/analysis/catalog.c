@@ -13,6 +13,15 @@ enum {
     OFFSET_BITS = 40
 };
 
+static const char *const startup_modules[] = {"libc.so*", "libc-*", "libpthread*", "ld-*", NULL};
+
+static const char *const runtime_modules[] = {
+    "libm.so*",  "libm-*",          "libmvec*",     "libdl*",       "librt.so*",  "libstdc++*", "libc++*",
+    "libgcc_s*", "libgfortran*",    "libquadmath*", "libifcore*",   "libflang*",  "libgomp*",   "libomp*",
+    "libiomp*",  "libmpi*",         "libopen-pal*", "libopen-rte*", "liboshmem*", "libpmi*",    "mca_*",
+    "libmca_*",  "libuc[pstm].so*", "libfabric*",   "libpsm*",      "\\[*",       NULL,
+};
+
 struct catalog *catalog_new(void)
 {
     struct catalog *catalog = g_new(struct catalog, 1);
@@ -26,7 +35,7 @@ struct catalog *catalog_new(void)
         .region_by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .function_by_place = TALLY_OF(uint32_t),
     };
-    struct module module = {.name = LOST_NAME, .path = ""};
+    struct module module = {.name = LOST_NAME, .path = "", .is_runtime = true};
     struct function function = {.symbol = LOST_NAME, .dimensions = ""};
     g_array_append_val(catalog->modules, module);
     g_array_append_val(catalog->functions, function);
@@ -98,6 +107,14 @@ static const char *home_group_of(const char *library)
     return "";
 }
 
+static bool matches_any(const char *const *globs, const char *name)
+{
+    for (; *globs; globs++)
+        if (fnmatch(*globs, name, 0) == 0)
+            return true;
+    return false;
+}
+
 uint32_t catalog_add_module(struct catalog *catalog, const struct module_row *row)
 {
     const char *identity = *row->build_id ? row->build_id : *row->path ? row->path : row->name;
@@ -107,6 +124,8 @@ uint32_t catalog_add_module(struct catalog *catalog, const struct module_row *ro
             .name = catalog_keep(catalog, row->name),
             .path = catalog_keep(catalog, row->path),
             .is_executable = row->is_executable != 0,
+            .is_startup = matches_any(startup_modules, row->name),
+            .is_runtime = matches_any(startup_modules, row->name) || matches_any(runtime_modules, row->name),
             .home_group = add_group(catalog, home_group_of(row->name)),
         };
         g_array_append_val(catalog->modules, module);

@@ -21,6 +21,8 @@ enum {
 struct module {
     const char *name, *path;
     bool is_executable;
+    bool is_startup;     /* the C library or the loader, whose frames lie above every program */
+    bool is_runtime;     /* one of those, a language's run-time library, or part of MPI */
     bool has_gap;        /* some process had it loaded without its probes */
     bool has_group;      /* some of its functions are in a standard group */
     uint32_t home_group; /* the group that all of its code serves, or GROUP_NONE */

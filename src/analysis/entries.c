@@ -56,12 +56,20 @@ static void learn_path(struct entries *entries, const struct estimate *estimate,
 
 struct entries *entries_new(const struct estimate *estimate, const struct activity *activity)
 {
+    const GArray *modules = estimate->recording->catalog->modules;
+    bool has_libraries = false;
+    for (guint i = 0; i < modules->len; i++)
+        has_libraries |= g_array_index(modules, struct module, i).home_group != GROUP_NONE;
+    if (!has_libraries)
+        return NULL;
     struct entries *entries = g_new(struct entries, 1);
     *entries = (struct entries){estimate->recording->catalog, TALLY_OF(char), TALLY_OF(uint32_t), TALLY_OF(uint32_t)};
-    for (uint32_t i = 0; i < activity->exclusive_ns.count; i++)
-        learn_path(entries, estimate, (uint32_t)activity->exclusive_ns.keys[i]);
+    for (uint32_t i = 0; i < activity->times.count; i++)
+        learn_path(entries, estimate, activity_times(activity)[i].path);
     for (uint32_t i = 0; i < activity->samples.count; i++)
         learn_path(entries, estimate, (uint32_t)activity->samples.keys[i]);
+    if (entries->calls.count == 0)
+        g_clear_pointer(&entries, entries_free);
     return entries;
 }
 

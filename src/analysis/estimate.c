@@ -30,21 +30,40 @@ void estimate_free(struct estimate *estimate)
     g_array_unref(estimate->node_of_path);
     g_array_unref(estimate->usage_of_function);
     g_array_unref(estimate->paths_seen);
+    g_free(estimate->functions);
     g_free(estimate);
 }
 
-static uint32_t add_usage(struct estimate *estimate, uint32_t function)
+static void make_room(struct estimate *estimate)
 {
-    uint32_t *known = &g_array_index(estimate->usage_of_function, uint32_t, function);
-    if (*known == 0) {
-        struct usage usage = {
-            .function = function,
-            .calls = {.min_ns = -1, .max_ns = -1},
-            .is_leaf = catalog_function(estimate->recording->catalog, function)->is_leaf,
-        };
-        g_array_append_val(estimate->usages, usage);
-        *known = estimate->usages->len;
-    }
+    guint count = estimate->usages->len;
+    estimate->room = MAX(2 * estimate->room, 256);
+    estimate->functions = g_renew(uint32_t, estimate->functions, estimate->room);
+    g_array_set_size(g_array_set_size(estimate->usages, estimate->room), count);
+}
+
+/* The array has room, so its length is raised without a call. */
+static inline struct usage *new_usage(struct estimate *estimate, uint32_t function)
+{
+    static const struct usage blank = {.calls = {.min_ns = -1, .max_ns = -1}};
+    if (estimate->usages->len == estimate->room)
+        make_room(estimate);
+    guint index = estimate->usages->len++;
+    struct usage *usage = estimate_usage(estimate, index);
+    const struct function *entry = catalog_function(estimate->recording->catalog, function);
+    *usage = blank;
+    usage->function = estimate->functions[index] = function;
+    usage->is_leaf = entry->is_leaf;
+    usage->is_region = entry->is_region;
+    g_array_index(estimate->usage_of_function, uint32_t, function) = index + 1;
+    return usage;
+}
+
+static inline uint32_t add_usage(struct estimate *estimate, uint32_t function)
+{
+    const uint32_t *known = &g_array_index(estimate->usage_of_function, uint32_t, function);
+    if (*known == 0)
+        new_usage(estimate, function);
     return *known - 1;
 }
 
@@ -83,36 +102,17 @@ double timing_bias_ns(const struct calls_sum *calls, int64_t call_count)
     return has_short_calls(calls) ? SHORT_CALL_BIAS_NS * (double)call_count : 0;
 }
 
-static bool was_removed(const struct process *process, uint32_t function)
-{
-    const int64_t *rung = tally_find(&process->rungs, function);
-    return rung && *rung == RUNG_REMOVED;
-}
-
 /* Sums of increments can fall below zero by rounding, or when a chunk is lost. */
-static struct calls_sum without_negatives(struct calls_sum calls)
+static void drop_negatives(struct calls_sum *calls)
 {
-    calls.timed_calls = MAX(calls.timed_calls, 0);
-    calls.calls = MAX(calls.calls, calls.timed_calls);
-    calls.cut_calls = CLAMP(calls.cut_calls, 0, calls.timed_calls);
-    calls.total_ns = fmax(calls.total_ns, 0);
-    calls.untimed_ns = calls.calls > calls.timed_calls ? fmax(calls.untimed_ns, 0) : 0;
-    calls.untimed_variance_ns2 = calls.untimed_ns > 0 ? fmax(calls.untimed_variance_ns2, 0) : 0;
-    return calls;
-}
-
-static void add_probed_functions(struct estimate *estimate, const struct process *process, const struct tally *calls)
-{
-    for (uint32_t i = 0; i < calls->count; i++) {
-        struct usage *usage = estimate_usage(estimate, add_usage(estimate, (uint32_t)calls->keys[i]));
-        usage->calls = without_negatives(*(const struct calls_sum *)tally_row(calls, i));
-        usage->is_probed = true;
-        usage->is_removed = was_removed(process, usage->function);
-        usage->is_all_timed = usage->calls.calls > 0 && usage->calls.timed_calls == usage->calls.calls &&
-                              usage->calls.cut_calls == 0 && !usage->is_removed && usage->function != FUNCTION_LOST;
-        usage->has_unmeasured_calls =
-            usage->is_removed || (usage->calls.calls > usage->calls.timed_calls && usage->calls.untimed_ns == 0);
-    }
+    calls->timed_calls = MAX(calls->timed_calls, 0);
+    calls->calls = MAX(calls->calls, calls->timed_calls);
+    calls->cut_calls = CLAMP(calls->cut_calls, 0, calls->timed_calls);
+    calls->min_ns = MAX(calls->min_ns, -1);
+    calls->max_ns = MAX(calls->max_ns, -1);
+    calls->total_ns = MAX(calls->total_ns, 0);
+    calls->untimed_ns = calls->calls > calls->timed_calls ? MAX(calls->untimed_ns, 0) : 0;
+    calls->untimed_variance_ns2 = calls->untimed_ns > 0 ? MAX(calls->untimed_variance_ns2, 0) : 0;
 }
 
 /* What a thread's contexts may hide. */
@@ -121,21 +121,63 @@ struct untimed {
     bool is_unmeasured; /* some of it was seen by no burst */
 };
 
-static struct untimed find_untimed(const struct estimate *estimate, const struct process *process)
+static struct untimed add_probed_functions(struct estimate *estimate, const struct process *process,
+                                           const struct activity *activity)
 {
+    const uint32_t *known = (const uint32_t *)estimate->usage_of_function->data;
+    const struct function_calls *rows = activity_calls(activity);
+    for (const struct function_calls *row = rows; row < rows + activity->calls.count; row++) {
+        if (known[row->function])
+            calls_sum_add(&estimate_usage(estimate, known[row->function] - 1)->calls, &row->sum);
+        else
+            new_usage(estimate, row->function)->calls = row->sum;
+    }
     struct untimed untimed = {0};
-    /* A removed function leaves no trace in the threads that call it. */
-    for (uint32_t i = 0; i < process->rungs.count; i++)
-        untimed.is_unmeasured |= *(const int64_t *)tally_row(&process->rungs, i) == RUNG_REMOVED;
-    for (guint i = 0; i < estimate->usages->len; i++) {
-        const struct usage *usage = estimate_usage(estimate, i);
-        if (catalog_function(estimate->recording->catalog, usage->function)->is_region)
+    for (uint32_t i = 0; i < process->rungs.count; i++) {
+        if (*(const int64_t *)tally_row(&process->rungs, i) != RUNG_REMOVED)
             continue;
-        untimed.exists |= usage->calls.calls > usage->calls.timed_calls || usage->calls.cut_calls > 0;
-        untimed.is_unmeasured |= usage->has_unmeasured_calls;
+        /* A removed function may leave no trace in the threads that call it. */
+        untimed.is_unmeasured = true;
+        if (known[process->rungs.keys[i]])
+            estimate_usage(estimate, known[process->rungs.keys[i]] - 1)->is_removed = true;
+    }
+    for (guint i = 0; i < estimate->usages->len; i++) {
+        struct usage *usage = estimate_usage(estimate, i);
+        const struct calls_sum *calls = &usage->calls;
+        drop_negatives(&usage->calls);
+        bool has_untimed = calls->calls > calls->timed_calls, lacks_times = has_untimed || calls->cut_calls > 0;
+        usage->is_probed = true;
+        usage->is_all_timed =
+            calls->calls > 0 && !lacks_times && !usage->is_removed && usage->function != FUNCTION_LOST;
+        usage->has_unmeasured_calls = usage->is_removed || (has_untimed && calls->untimed_ns == 0);
+        untimed.exists |= lacks_times && !usage->is_region;
+        untimed.is_unmeasured |= usage->has_unmeasured_calls && !usage->is_region;
     }
     untimed.exists |= untimed.is_unmeasured;
     return untimed;
+}
+
+static void add_exclusive_times(struct estimate *estimate, const struct activity *activity)
+{
+    const struct path *paths = (const struct path *)estimate->recording->paths->data;
+    uint32_t *node_of_path = (uint32_t *)estimate->node_of_path->data;
+    uint32_t *seen = (uint32_t *)estimate->paths_seen->data;
+    const struct path_time *rows = activity_times(activity);
+    struct tree *tree = &estimate->tree;
+    bool has_negative = false;
+    for (const struct path_time *row = rows; row < rows + activity->times.count; row++) {
+        uint32_t node = node_of_path[row->path], parent = node_of_path[paths[row->path].parent];
+        if (node == TREE_ROOT && parent != TREE_ROOT && !estimate->entries) {
+            seen[estimate->seen_count++] = row->path;
+            node = node_of_path[row->path] = tree_add(tree, parent, add_usage(estimate, paths[row->path].function));
+        } else if (node == TREE_ROOT) {
+            node = estimate_node(estimate, row->path);
+        }
+        tree->nodes[node].self_ns += row->exclusive_ns;
+        has_negative |= row->exclusive_ns < 0;
+    }
+    for (uint32_t node = 1; has_negative && node < tree->count; node++)
+        tree->nodes[node].self_ns = MAX(tree->nodes[node].self_ns, 0);
 }
 
 /* PATHS_NS is the weight of the paths through the function. */
@@ -172,12 +214,11 @@ static void widen(struct margin *margin, double below_ns, double above_ns)
 static void settle_usage(const struct estimate *estimate, struct usage *usage, double paths_ns, struct untimed untimed)
 {
     const struct calls_sum *calls = &usage->calls;
-    bool is_region = catalog_function(estimate->recording->catalog, usage->function)->is_region;
-    bool is_sampled = estimate->is_sampled && !is_region;
+    bool is_sampled = estimate->is_sampled && !usage->is_region;
     if (usage->is_all_timed) {
         usage->total_ns = calls->total_ns;
         usage->total_margin = (struct margin){0};
-        usage->self_ns = fmin(usage->self_ns, usage->total_ns);
+        usage->self_ns = MIN(usage->self_ns, usage->total_ns);
         usage->self_is_exact = !usage->has_lost_time && (usage->is_leaf || !untimed.exists);
     } else {
         settle_total(usage, paths_ns, is_sampled, estimate->alive_ns);
@@ -193,7 +234,7 @@ static void settle_usage(const struct estimate *estimate, struct usage *usage, d
 
     double bias_ns = timing_bias_ns(calls, is_sampled ? calls->timed_calls : calls->calls);
     /* A cut call may have ended at any time before that was noticed. */
-    double whole_calls_ns = (double)(calls->timed_calls - calls->cut_calls) * fmax((double)calls->min_ns, 0);
+    double whole_calls_ns = (double)(calls->timed_calls - calls->cut_calls) * (double)MAX(calls->min_ns, 0);
     double cut_ns = calls->cut_calls > 0 ? fmax(calls->total_ns - whole_calls_ns, 0) : 0;
     double open_ns = usage->is_open_ended ? estimate->alive_ns : 0;
     widen(&usage->self_margin, bias_ns + cut_ns, bias_ns + open_ns);
@@ -203,14 +244,31 @@ static void settle_usage(const struct estimate *estimate, struct usage *usage, d
         widen(&usage->self_margin, usage->self_ns, 0);
 }
 
-static void settle(struct estimate *estimate, const struct process *process)
+/* Only a function with untimed calls needs the time of its paths, so only the ways to those are linked. */
+static void sum_tree(struct estimate *estimate)
 {
-    struct tree *tree = &estimate->tree;
-    tree_sum(tree);
-    for (uint32_t node = 1; node < tree->count; node++)
-        estimate_usage_at(estimate, node)->self_ns += tree->nodes[node].self_ns;
+    struct tree_node *nodes = estimate->tree.nodes;
+    for (uint32_t at = 0; at < estimate->tree.count; at++) {
+        nodes[at].first_child = 0;
+        nodes[at].total_ns = nodes[at].self_ns;
+    }
+    for (uint32_t at = estimate->tree.count - 1; at > TREE_ROOT; at--) {
+        struct tree_node *node = &nodes[at], *parent = &nodes[node->parent];
+        struct usage *usage = estimate_usage(estimate, node->function);
+        usage->self_ns += node->self_ns;
+        parent->total_ns += node->total_ns;
+        if (node->first_child != 0 || !usage->is_all_timed) {
+            node->next_sibling = parent->first_child;
+            parent->first_child = at;
+        }
+    }
+}
+
+static void settle(struct estimate *estimate, struct untimed untimed)
+{
+    const struct tree *tree = &estimate->tree;
+    sum_tree(estimate);
     estimate->alive_ns = fmax(estimate->alive_ns, tree->nodes[TREE_ROOT].total_ns);
-    struct untimed untimed = find_untimed(estimate, process);
     g_autofree double *paths_ns = tree_time_by_class(tree, NULL, estimate->usages->len);
     for (guint i = 0; i < estimate->usages->len; i++)
         settle_usage(estimate, estimate_usage(estimate, i), paths_ns[i], untimed);
@@ -222,7 +280,7 @@ static void forget_indexes(struct estimate *estimate)
         g_array_index(estimate->node_of_path, uint32_t, g_array_index(estimate->paths_seen, uint32_t, i)) = 0;
     estimate->seen_count = 0;
     for (guint i = 0; i < estimate->usages->len; i++)
-        g_array_index(estimate->usage_of_function, uint32_t, estimate_usage(estimate, i)->function) = 0;
+        g_array_index(estimate->usage_of_function, uint32_t, estimate->functions[i]) = 0;
 }
 
 void estimate_thread(struct estimate *estimate, const struct recording *recording, const struct process *process,
@@ -239,18 +297,15 @@ void estimate_thread(struct estimate *estimate, const struct recording *recordin
     g_array_set_size(estimate->node_of_path, recording->paths->len);
     g_array_set_size(estimate->usage_of_function, recording->catalog->functions->len);
 
-    add_probed_functions(estimate, process, &activity->calls);
+    struct untimed untimed = add_probed_functions(estimate, process, activity);
     if (estimate->is_sampled)
         estimate->entries = entries_new(estimate, activity);
-    for (uint32_t i = 0; i < activity->exclusive_ns.count; i++) {
-        uint32_t node = estimate_node(estimate, (uint32_t)activity->exclusive_ns.keys[i]);
-        estimate->tree.nodes[node].self_ns = fmax(*(const double *)tally_row(&activity->exclusive_ns, i), 0);
-    }
+    add_exclusive_times(estimate, activity);
     if (estimate->is_sampled)
         estimate_from_samples(estimate, activity);
     else
         estimate_from_bursts(estimate);
-    settle(estimate, process);
+    settle(estimate, untimed);
     forget_indexes(estimate);
     g_clear_pointer(&estimate->entries, entries_free);
 }

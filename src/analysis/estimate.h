@@ -18,7 +18,7 @@ struct usage {
     double sample_count;
     double self_ns, total_ns;
     struct margin self_margin, total_margin;
-    bool is_leaf, is_probed, is_removed;
+    bool is_leaf, is_region, is_probed, is_removed;
     bool is_all_timed; /* so its total is exact */
     bool self_is_exact;
     bool has_unmeasured_calls; /* some of its calls were seen by no burst */
@@ -31,6 +31,7 @@ struct usage {
 struct estimate {
     struct tree tree; /* its nodes' functions are indexes into `usages` */
     GArray *usages;
+    uint32_t *functions; /* of the usages; walking the tree through these spares the cache */
     bool is_sampled;
     bool has_unknown_context; /* so no path's time is exact */
     double alive_ns;
@@ -41,12 +42,13 @@ struct estimate {
     GArray *node_of_path, *usage_of_function;
     GArray *paths_seen; /* has room for all paths; the first `seen_count` have a node */
     guint seen_count;
+    guint room; /* of `functions` */
 };
 
 struct estimate *estimate_new(void);
 void estimate_free(struct estimate *estimate);
 
-/* ACTIVITY belongs to a thread of PROCESS. Leaves the tree summed. */
+/* ACTIVITY belongs to a thread of PROCESS. Leaves the tree with its totals, but not with all its links. */
 void estimate_thread(struct estimate *estimate, const struct recording *recording, const struct process *process,
                      const struct activity *activity);
 
@@ -58,6 +60,11 @@ static inline struct usage *estimate_usage(const struct estimate *estimate, uint
 static inline struct usage *estimate_usage_at(const struct estimate *estimate, uint32_t node)
 {
     return estimate_usage(estimate, estimate->tree.nodes[node].function);
+}
+
+static inline uint32_t estimate_function_at(const struct estimate *estimate, uint32_t node)
+{
+    return estimate->functions[estimate->tree.nodes[node].function];
 }
 
 /* For the two estimators. */

@@ -74,6 +74,8 @@ double facts_since_start_ns(const struct facts *facts, int64_t time_unix_ns)
 
 void facts_release(struct facts *facts)
 {
+    if (!facts->command)
+        return;
     g_ptr_array_unref(facts->command);
     g_ptr_array_unref(facts->warnings);
     g_array_unref(facts->hosts);

@@ -63,14 +63,6 @@ void margin_add_bias(struct margin *margin, double value, double other)
         margin->above_bias += other - value;
 }
 
-void margin_add(struct margin *margin, const struct margin *other)
-{
-    margin->below_squared += other->below_squared;
-    margin->above_squared += other->above_squared;
-    margin->below_bias += other->below_bias;
-    margin->above_bias += other->above_bias;
-}
-
 struct figure figure_of(double value, enum quality quality)
 {
     return (struct figure){value, value, value, quality};
@@ -91,12 +83,4 @@ double figure_error(struct figure figure)
 int64_t count_of(double value)
 {
     return value < (double)INT64_MAX ? llround(fmax(value, 0)) : INT64_MAX;
-}
-
-int64_t add_saturating(int64_t a, int64_t b)
-{
-    int64_t sum;
-    if (__builtin_add_overflow(a, b, &sum))
-        return b > 0 ? INT64_MAX : INT64_MIN;
-    return sum;
 }

@@ -58,7 +58,14 @@ void margin_add_noise(struct margin *margin, double value, double low, double hi
 
 /* Adds a bias: by another reading the term VALUE would be OTHER. */
 void margin_add_bias(struct margin *margin, double value, double other);
-void margin_add(struct margin *margin, const struct margin *other);
+
+static inline void margin_add(struct margin *margin, const struct margin *other)
+{
+    margin->below_squared += other->below_squared;
+    margin->above_squared += other->above_squared;
+    margin->below_bias += other->below_bias;
+    margin->above_bias += other->above_bias;
+}
 
 /* A figure without an interval. */
 struct figure figure_of(double value, enum quality quality);
@@ -73,6 +80,12 @@ double figure_error(struct figure figure);
 int64_t count_of(double value);
 
 /* A + B, stopping at the ends of the type, since a file may hold any number. */
-int64_t add_saturating(int64_t a, int64_t b);
+static inline int64_t add_saturating(int64_t a, int64_t b)
+{
+    int64_t sum;
+    if (__builtin_add_overflow(a, b, &sum))
+        return b > 0 ? INT64_MAX : INT64_MIN;
+    return sum;
+}
 
 #endif

@@ -9,15 +9,6 @@
 /* Rounding in a sum of a thread's paths. */
 #define ROUNDING_SHARE 1e-9
 
-static const char *const startup_modules[] = {"libc.so*", "libc-*", "libpthread*", "ld-*", NULL};
-
-static const char *const runtime_modules[] = {
-    "libm.so*",  "libm-*",          "libmvec*",     "libdl*",       "librt.so*",  "libstdc++*", "libc++*",
-    "libgcc_s*", "libgfortran*",    "libquadmath*", "libifcore*",   "libflang*",  "libgomp*",   "libomp*",
-    "libiomp*",  "libmpi*",         "libopen-pal*", "libopen-rte*", "liboshmem*", "libpmi*",    "mca_*",
-    "libmca_*",  "libuc[pstm].so*", "libfabric*",   "libpsm*",      "\\[*",       NULL,
-};
-
 /* What is known of a function's module and group. */
 enum verdict {
     VERDICT_PENDING,
@@ -39,24 +30,6 @@ struct place {
     bool is_in_library; /* `node` is an entry */
     bool is_startup;    /* nothing but the C library is on its path */
 };
-
-static bool matches_any(const char *const *globs, const char *name)
-{
-    for (; *globs; globs++)
-        if (fnmatch(*globs, name, 0) == 0)
-            return true;
-    return false;
-}
-
-bool module_is_startup(const struct module *module)
-{
-    return matches_any(startup_modules, module->name);
-}
-
-bool module_is_runtime(const struct module *module)
-{
-    return module_is_startup(module) || matches_any(runtime_modules, module->name);
-}
 
 struct fold *fold_new(const char *const *patterns)
 {
@@ -84,6 +57,11 @@ void fold_free(struct fold *fold)
 bool fold_has_matched(const struct fold *fold, size_t index)
 {
     return fold->has_matched[index] || strcmp(fold->patterns[index], PATTERN_ALL) == 0;
+}
+
+void fold_note_match(struct fold *fold, size_t index)
+{
+    fold->has_matched[index] = true;
 }
 
 /* A library may be named without its version: `libblas` matches libblas.so.3. */
@@ -123,7 +101,7 @@ static void find_own_modules(struct fold *fold, const struct estimate *estimate)
             continue;
         uint32_t index = catalog_function(catalog, estimate_usage_at(estimate, at)->function)->module;
         if (!tally_find(&fold->own_modules, index))
-            *(bool *)tally_get(&fold->own_modules, index) = !module_is_runtime(catalog_module(catalog, index));
+            *(bool *)tally_get(&fold->own_modules, index) = !catalog_module(catalog, index)->is_runtime;
     }
 }
 
@@ -153,7 +131,7 @@ static void fold_tree(struct fold *fold, struct estimate *estimate, bool *has_ga
             places[at] = above;
             continue;
         }
-        bool is_startup = above.is_startup && module_is_startup(catalog_module(catalog, function->module));
+        bool is_startup = above.is_startup && catalog_module(catalog, function->module)->is_startup;
         places[at] = (struct place){kept, !is_startup && (named || (fold->folds_all && !own)), is_startup};
         node.parent = above.node;
         tree->nodes[kept++] = node;

@@ -16,11 +16,6 @@ void fold_apply(struct fold *fold, struct estimate *estimate);
 
 /* Whether the pattern of that index has matched any function so far. */
 bool fold_has_matched(const struct fold *fold, size_t index);
-
-/* Whether a module is the C library or the loader, whose frames lie above every program. */
-bool module_is_startup(const struct module *module);
-
-/* Whether it is one of those, a language's run-time library, or part of MPI. */
-bool module_is_runtime(const struct module *module);
+void fold_note_match(struct fold *fold, size_t index);
 
 #endif

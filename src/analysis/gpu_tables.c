@@ -119,12 +119,6 @@ static void add_row(void *data, struct recording *recording, const struct row *r
         add_counter(reader, recording, row->as.gpu_counter);
 }
 
-static void add_thread(void *data, const struct thread *thread, const struct estimate *estimate)
-{
-    const struct gpu_reader *reader = data;
-    reader->next->add_thread(reader->next->data, thread, estimate);
-}
-
 static struct gpu_device *find_device(struct gpu_reader *reader, const struct gpu_process *process,
                                       const struct gpu_time_row *cell)
 {
@@ -241,7 +235,7 @@ static void end_run(void *data, struct facts *facts)
 
 struct profile_listener gpu_reader_listener(struct gpu_reader *reader)
 {
-    return (struct profile_listener){reader, add_row, add_thread, end_file, end_run};
+    return (struct profile_listener){reader, add_row, NULL, end_file, end_run};
 }
 
 struct gpu_profile *gpu_reader_finish(struct gpu_reader *reader)

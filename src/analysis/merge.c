@@ -1,9 +1,19 @@
 #include "analysis/merge.h"
 
+#include "analysis/own_time.h"
+
+/* Both arrays have room for all functions. */
+struct part_functions {
+    struct part_function *each;
+    uint32_t *places; /* by function: its index in `each` plus one, or 0 */
+    uint32_t count;
+};
+
 /* A rank whose threads are being added. */
 struct open_rank {
     struct part part;
-    struct tally functions; /* struct part_function, by function */
+    struct part_functions functions, threads_functions;
+    uint8_t *homes; /* for own_time_add() */
 };
 
 /* The nearest frames above a node that say something about it. */
@@ -23,6 +33,7 @@ struct merger *merger_new(struct profile *profile, const struct profile_options 
         .sums = g_array_new(FALSE, TRUE, sizeof(struct function_sums)),
         .in_focus = g_array_new(FALSE, FALSE, sizeof(bool)),
         .nodes = TALLY_OF(uint32_t),
+        .successors = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
     };
     return merger;
 }
@@ -35,6 +46,7 @@ void merger_free(struct merger *merger)
     fold_free(merger->fold);
     g_array_unref(merger->sums);
     g_array_unref(merger->in_focus);
+    g_array_unref(merger->successors);
     tally_clear(&merger->nodes);
     g_free(merger);
 }
@@ -70,19 +82,31 @@ const struct estimate *merger_estimate(struct merger *merger, const struct recor
     return merger->estimate;
 }
 
+uint32_t merger_node(struct merger *merger, uint32_t parent, uint32_t function)
+{
+    uint32_t *known = tally_get(&merger->nodes, tally_pair(parent, function));
+    if (*known == TREE_ROOT)
+        *known = tree_add(&merger->profile->paths, parent, function);
+    return *known;
+}
+
+/* Threads mostly have the same paths in the same order, so the next is guessed before it is looked up. */
 static void add_paths(struct merger *merger, const struct estimate *estimate)
 {
     struct tree *paths = &merger->profile->paths;
+    if (merger->successors->len < paths->count + estimate->tree.count)
+        g_array_set_size(merger->successors, paths->count + estimate->tree.count);
+    uint32_t *successors = (uint32_t *)merger->successors->data;
     g_autofree uint32_t *merged = g_new(uint32_t, estimate->tree.count);
-    merged[TREE_ROOT] = TREE_ROOT;
+    uint32_t last = merged[TREE_ROOT] = TREE_ROOT;
     for (uint32_t at = 1; at < estimate->tree.count; at++) {
         const struct tree_node *node = &estimate->tree.nodes[at];
-        uint32_t function = estimate_usage_at(estimate, at)->function;
-        uint32_t *known = tally_get(&merger->nodes, tally_pair(merged[node->parent], function));
-        if (*known == TREE_ROOT)
-            *known = tree_add(paths, merged[node->parent], function);
-        merged[at] = *known;
-        paths->nodes[*known].self_ns += node->self_ns;
+        uint32_t function = estimate->functions[node->function], parent = merged[node->parent],
+                 guess = successors[last];
+        if (guess == TREE_ROOT || paths->nodes[guess].parent != parent || paths->nodes[guess].function != function)
+            guess = successors[last] = merger_node(merger, parent, function);
+        merged[at] = last = guess;
+        paths->nodes[guess].self_ns += node->self_ns;
     }
     merger->profile->paths_are_estimated |= estimate->has_unknown_context;
 }
@@ -101,11 +125,11 @@ static void find_landmarks(const struct merger *merger, const struct estimate *e
     below[TREE_ROOT] = (struct landmarks){.is_startup = true};
     for (uint32_t at = 1; at < estimate->tree.count; at++) {
         const struct tree_node *node = &estimate->tree.nodes[at];
-        uint32_t index = estimate_usage_at(estimate, at)->function;
+        uint32_t index = estimate->functions[node->function];
         const struct function *function = catalog_function(catalog, index);
         struct landmarks above = below[node->parent];
         below[at] = above;
-        below[at].is_startup = above.is_startup && module_is_startup(catalog_module(catalog, function->module));
+        below[at].is_startup = above.is_startup && catalog_module(catalog, function->module)->is_startup;
         if (*function->symbol) {
             if (!below[at].is_startup)
                 below[at] = (struct landmarks){.named = index};
@@ -128,23 +152,55 @@ static int compare_part_functions(const void *a, const void *b)
     return (first->self_ns < second->self_ns) - (first->self_ns > second->self_ns);
 }
 
-static GArray *list_functions(const struct tally *functions, guint limit)
+static struct part_functions part_functions_for(const struct catalog *catalog)
 {
-    g_autoptr(GArray) all = g_array_sized_new(FALSE, FALSE, sizeof(struct part_function), functions->count);
-    g_array_append_vals(all, functions->rows, functions->count);
-    g_array_sort(all, compare_part_functions);
-    guint count = limit ? MIN(limit, all->len) : all->len;
-    return g_array_append_vals(g_array_sized_new(FALSE, FALSE, sizeof(struct part_function), count), all->data, count);
+    guint count = catalog->functions->len;
+    return (struct part_functions){g_new(struct part_function, count), g_new0(uint32_t, count), 0};
 }
 
-static void add_part_functions(struct tally *functions, const struct estimate *estimate)
+static void part_functions_empty(struct part_functions *functions)
+{
+    for (uint32_t i = 0; i < functions->count; i++)
+        functions->places[functions->each[i].function] = 0;
+    functions->count = 0;
+}
+
+static void part_functions_release(struct part_functions *functions)
+{
+    g_free(functions->each);
+    g_free(functions->places);
+}
+
+static GArray *list_functions(const struct part_functions *functions, guint limit)
+{
+    guint count = limit ? MIN(limit, functions->count) : functions->count;
+    GArray *list = g_array_sized_new(FALSE, FALSE, sizeof(struct part_function), count);
+    if (count == 1) {
+        const struct part_function *dearest = functions->each;
+        for (uint32_t i = 1; i < functions->count; i++)
+            dearest = functions->each[i].self_ns > dearest->self_ns ? &functions->each[i] : dearest;
+        return g_array_append_vals(list, dearest, 1);
+    }
+    g_autoptr(GArray) all = g_array_sized_new(FALSE, FALSE, sizeof(struct part_function), functions->count);
+    g_array_append_vals(all, functions->each, functions->count);
+    g_array_sort(all, compare_part_functions);
+    return g_array_append_vals(list, all->data, count);
+}
+
+static void add_part_functions(struct part_functions *functions, const struct estimate *estimate)
 {
     for (guint i = 0; i < estimate->usages->len; i++) {
         const struct usage *usage = estimate_usage(estimate, i);
-        if (usage->is_folded || catalog_function(estimate->recording->catalog, usage->function)->is_region)
+        uint32_t *place = &functions->places[usage->function];
+        if (usage->is_folded || usage->is_region)
             continue;
-        struct part_function *function = tally_get(functions, usage->function);
-        function->function = usage->function;
+        if (*place == 0) {
+            functions->each[functions->count] =
+                (struct part_function){usage->function, usage->calls.calls, usage->self_ns, usage->total_ns};
+            *place = ++functions->count;
+            continue;
+        }
+        struct part_function *function = &functions->each[*place - 1];
         function->calls = add_saturating(function->calls, usage->calls.calls);
         function->self_ns += usage->self_ns;
         function->total_ns += usage->total_ns;
@@ -163,10 +219,10 @@ static void count_samples(struct merger *merger, const struct activity *activity
     }
 }
 
-static void add_thread(struct merger *merger, const struct recording *recording, const struct thread *thread,
+static void add_thread(struct merger *merger, struct recording *recording, const struct thread *thread,
                        struct open_rank *rank)
 {
-    const struct process *process = process_of(recording, thread);
+    struct process *process = &g_array_index(recording->processes, struct process, thread->process);
     const struct estimate *estimate = merger_estimate(merger, recording, thread, &thread->whole);
     if (estimate->usages->len == 0)
         return;
@@ -179,15 +235,12 @@ static void add_thread(struct merger *merger, const struct recording *recording,
         .alive_ns = estimate->alive_ns,
         .time_ns = estimate->tree.nodes[TREE_ROOT].total_ns,
     };
-    for (guint i = 0; i < estimate->usages->len; i++) {
-        const struct usage *usage = estimate_usage(estimate, i);
-        struct function_sums *sums = sums_of(merger, usage->function);
-        sums_add_usage(sums, usage, merger->process_serial);
-        spread_add(&sums->threads, usage->self_ns, part.name);
-    }
+    sums_add_estimate(sums_of(merger, 0), estimate, merger->process_serial, &part.name);
+    if (process->is_member && thread == &g_array_index(recording->threads, struct thread, process->main_thread))
+        own_time_add(recording, process, estimate, rank->homes);
     find_landmarks(merger, estimate);
     const struct profile_listener *listener = merger->options->listener;
-    if (listener)
+    if (listener && listener->add_thread)
         listener->add_thread(listener->data, thread, estimate);
     if (merger->options->paths)
         add_paths(merger, estimate);
@@ -208,11 +261,10 @@ static void add_thread(struct merger *merger, const struct recording *recording,
         add_part_functions(&rank->functions, estimate);
     }
     if (merger->options->threads) {
-        struct tally functions = TALLY_OF(struct part_function);
-        add_part_functions(&functions, estimate);
-        part.functions = list_functions(&functions, merger->options->part_function_limit);
+        add_part_functions(&rank->threads_functions, estimate);
+        part.functions = list_functions(&rank->threads_functions, merger->options->part_function_limit);
         g_array_append_val(merger->profile->threads, part);
-        tally_clear(&functions);
+        part_functions_empty(&rank->threads_functions);
     }
 }
 
@@ -223,9 +275,9 @@ static void close_rank(struct merger *merger, struct open_rank *rank)
         return;
     profile->rank_count++;
     for (uint32_t i = 0; i < rank->functions.count; i++) {
-        const struct part_function *function = tally_row(&rank->functions, i);
-        spread_add(&sums_of(merger, function->function)->ranks, function->self_ns, rank->part.name);
-        if (merger_is_in_focus(merger, function->function)) {
+        const struct part_function *function = &rank->functions.each[i];
+        spread_add(&sums_of(merger, function->function)->ranks, function->self_ns, &rank->part.name);
+        if (merger->options->focus && merger_is_in_focus(merger, function->function)) {
             struct focus_part part = {rank->part.name.rank, *function};
             g_array_append_val(profile->focus_parts, part);
         }
@@ -234,7 +286,7 @@ static void close_rank(struct merger *merger, struct open_rank *rank)
         rank->part.functions = list_functions(&rank->functions, merger->options->part_function_limit);
         g_array_append_val(profile->ranks, rank->part);
     }
-    tally_clear(&rank->functions);
+    part_functions_empty(&rank->functions);
     rank->part = (struct part){.host = rank->part.host};
 }
 
@@ -262,7 +314,7 @@ static int compare_threads(const void *a, const void *b)
     return (first->thread > second->thread) - (first->thread < second->thread);
 }
 
-void merger_add_file(struct merger *merger, const struct recording *recording, const char *host)
+void merger_add_file(struct merger *merger, struct recording *recording, const char *host)
 {
     g_array_set_size(merger->sums, recording->catalog->functions->len);
     for (guint i = 0; i < recording->processes->len; i++)
@@ -276,7 +328,10 @@ void merger_add_file(struct merger *merger, const struct recording *recording, c
     }
     qsort(order, count, sizeof *order, compare_threads);
 
-    struct open_rank rank = {.part.host = host, .functions = TALLY_OF(struct part_function)};
+    struct open_rank rank = {{.host = host},
+                             part_functions_for(recording->catalog),
+                             part_functions_for(recording->catalog),
+                             g_new0(uint8_t, recording->catalog->functions->len)};
     for (guint i = 0; i < count; i++) {
         if (i == 0 || order[i].thread->process != order[i - 1].thread->process)
             merger->process_serial++;
@@ -284,4 +339,7 @@ void merger_add_file(struct merger *merger, const struct recording *recording, c
         if (i + 1 == count || order[i + 1].rank != order[i].rank)
             close_rank(merger, &rank);
     }
+    part_functions_release(&rank.functions);
+    part_functions_release(&rank.threads_functions);
+    g_free(rank.homes);
 }

@@ -13,6 +13,7 @@ struct merger {
     GArray *sums;       /* struct function_sums, by function */
     GArray *in_focus;   /* bool, by function */
     struct tally nodes; /* uint32_t: the profile's node, by the pair of parent and function */
+    GArray *successors; /* uint32_t, by node: the one that was added to next, the last time */
     uint32_t process_serial;
     struct sample_sum samples;
     double alive_ns, unsampled_ns;
@@ -25,7 +26,10 @@ void merger_free(struct merger *merger);
 const struct estimate *merger_estimate(struct merger *merger, const struct recording *recording,
                                        const struct thread *thread, const struct activity *activity);
 
-void merger_add_file(struct merger *merger, const struct recording *recording, const char *host);
+void merger_add_file(struct merger *merger, struct recording *recording, const char *host);
+
+/* The profile's node for FUNCTION below PARENT, old or new. */
+uint32_t merger_node(struct merger *merger, uint32_t parent, uint32_t function);
 
 bool merger_is_in_focus(struct merger *merger, uint32_t function);
 

@@ -2,8 +2,8 @@
 #include "analysis/profile.h"
 
 #include "analysis/collections.h"
+#include "analysis/digests.h"
 #include "analysis/lines.h"
-#include "analysis/merge.h"
 #include "analysis/resources.h"
 #include "analysis/shapes.h"
 #include "analysis/timeline.h"
@@ -25,15 +25,12 @@ struct builder {
     struct profile *profile;
     struct facts_collector *facts;
     struct resources_collector *resources;
-    struct merger *merger;
+    struct weigher weigher;
     struct line_collector *lines;
     struct tally shapes;
-    struct recording *recording;
-    struct interval_row interval; /* of the chunk that is being read */
-    GArray *file_timeline;        /* on the file's own clock */
 };
 
-static struct profile *profile_new(void)
+struct profile *profile_new(void)
 {
     struct profile *profile = g_new(struct profile, 1);
     *profile = (struct profile){
@@ -95,44 +92,13 @@ static int64_t unix_time_ns(const struct builder *builder, int64_t time_ns)
     return add_saturating(facts_collector_origin_unix_ns(builder->facts), time_ns);
 }
 
-static void end_interval(struct builder *builder)
-{
-    const struct recording *recording = builder->recording;
-    if (!builder->options->timeline || builder->interval.end_ns <= builder->interval.start_ns)
-        return;
-    struct timeline_interval chunk = {unix_time_ns(builder, builder->interval.start_ns),
-                                      unix_time_ns(builder, builder->interval.end_ns), TALLY_OF(double)};
-    for (guint i = 0; i < recording->threads->len; i++) {
-        const struct thread *thread = &g_array_index(recording->threads, struct thread, i);
-        if (thread->recent.exclusive_ns.count == 0 && thread->recent.samples.count == 0)
-            continue;
-        const struct estimate *estimate = merger_estimate(builder->merger, recording, thread, &thread->recent);
-        for (uint32_t at = 1; at < estimate->tree.count; at++)
-            *(double *)tally_get(&chunk.self_ns, estimate_usage_at(estimate, at)->function) +=
-                estimate->tree.nodes[at].self_ns;
-    }
-    /* Without its host row a file has no clock, and its intervals no place among the others'. */
-    if (facts_collector_origin_unix_ns(builder->facts) != 0 || builder->profile->facts.hosts->len == 0)
-        timeline_add(builder->file_timeline, &chunk);
-    tally_clear(&chunk.self_ns);
-    recording_forget_recent(builder->recording);
-}
-
-static void add_edge(struct builder *builder, const struct edge_row *row)
-{
-    uint32_t caller = row->caller == 0 ? 0 : recording_function(builder->recording, row->caller);
-    uint32_t callee = recording_function(builder->recording, row->callee);
-    int64_t *timed_calls = tally_get(&builder->profile->timed_calls, tally_pair(caller, callee));
-    *timed_calls = add_saturating(*timed_calls, row->timed_calls);
-}
-
 static void add_rung_change(struct builder *builder, const struct rung_row *row)
 {
     GArray *changes = builder->profile->rung_changes;
-    uint32_t function = recording_function(builder->recording, row->function);
-    if (!merger_is_in_focus(builder->merger, function) || changes->len == MAX_RUNG_CHANGES)
+    uint32_t function = recording_function(builder->weigher.recording, row->function);
+    if (!merger_is_in_focus(builder->weigher.merger, function) || changes->len == MAX_RUNG_CHANGES)
         return;
-    const struct process *process = recording_process(builder->recording, row->process);
+    const struct process *process = recording_process(builder->weigher.recording, row->process);
     struct rung_change change = {function, (enum rung)CLAMP(row->rung, RUNG_TIMED, RUNG_REMOVED), process->rank,
                                  process->pid, unix_time_ns(builder, row->time_ns)};
     g_array_append_val(changes, change);
@@ -141,36 +107,49 @@ static void add_rung_change(struct builder *builder, const struct rung_row *row)
 static void add_row(struct builder *builder, const struct row *row)
 {
     const struct profile_options *options = builder->options;
-    if (row->table == TABLE_INTERVAL) {
-        end_interval(builder);
-        builder->interval = row->as.interval;
-    }
-    recording_add(builder->recording, row);
     facts_collector_add(builder->facts, row);
-    resources_collector_add(builder->resources, builder->recording, row);
+    resources_collector_add(builder->resources, builder->weigher.recording, row);
     if (options->listener)
-        options->listener->add_row(options->listener->data, builder->recording, row);
+        options->listener->add_row(options->listener->data, builder->weigher.recording, row);
     if (options->lines)
-        line_collector_add(builder->lines, builder->recording, row);
-    if (row->table == TABLE_EDGE && options->focus)
-        add_edge(builder, &row->as.edge);
-    else if (row->table == TABLE_RUNG && options->focus)
+        line_collector_add(builder->lines, builder->weigher.recording, row);
+    if (row->table == TABLE_RUNG && options->focus)
         add_rung_change(builder, &row->as.rung);
     else if (row->table == TABLE_SHAPE && options->shapes)
-        shapes_add(&builder->shapes, recording_function(builder->recording, row->as.shape.function), &row->as.shape);
+        shapes_add(&builder->shapes, recording_function(builder->weigher.recording, row->as.shape.function),
+                   &row->as.shape);
+}
+
+/* Of the calls, only those of regions matter here: they share out the energy. */
+static void add_chunk(struct builder *builder, struct payload *payload)
+{
+    weigher_skip_unwanted(&builder->weigher, payload);
+    struct row_block *block = builder->weigher.block;
+    while (payload_next_block(payload, block)) {
+        weigher_add(&builder->weigher, block);
+        if (table_is_weighed(block->table) &&
+            (block->table != TABLE_CALLS || g_hash_table_size(builder->profile->catalog->region_by_name) == 0))
+            continue;
+        for (size_t i = 0; i < block->count; i++) {
+            struct row row;
+            row_block_get(block, i, &row);
+            add_row(builder, &row);
+        }
+    }
 }
 
 /* Moves the file's points in time onto the run's clock. Its rung changes begin at FIRST_CHANGE. */
 static void place_file(struct builder *builder, int64_t shift_ns, guint first_change)
 {
-    for (guint i = 0; i < builder->file_timeline->len; i++) {
-        struct timeline_interval *interval = &g_array_index(builder->file_timeline, struct timeline_interval, i);
+    /* Without its host row a file has no clock, and its intervals no place among the others'. */
+    bool has_place = builder->weigher.origin_unix_ns != 0 || builder->profile->facts.hosts->len == 0;
+    for (guint i = 0; i < builder->weigher.timeline->len; i++) {
+        struct timeline_interval *interval = &g_array_index(builder->weigher.timeline, struct timeline_interval, i);
         interval->start_unix_ns = add_saturating(interval->start_unix_ns, shift_ns);
         interval->end_unix_ns = add_saturating(interval->end_unix_ns, shift_ns);
-        timeline_add(builder->profile->timeline, interval);
-        tally_clear(&interval->self_ns);
+        if (has_place)
+            timeline_add(builder->profile->timeline, interval);
     }
-    g_array_set_size(builder->file_timeline, 0);
     GArray *changes = builder->profile->rung_changes;
     for (guint i = first_change; i < changes->len; i++) {
         struct rung_change *change = &g_array_index(changes, struct rung_change, i);
@@ -178,22 +157,54 @@ static void place_file(struct builder *builder, int64_t shift_ns, guint first_ch
     }
 }
 
-static void read_file(struct builder *builder, struct reader *reader)
+static void end_file(struct builder *builder, guint first_change)
 {
-    builder->recording = recording_new(builder->profile->catalog, builder->options->timeline);
-    builder->interval = (struct interval_row){0};
-    guint first_change = builder->profile->rung_changes->len;
-    struct row row;
-    while (reader_next_row(reader, &row))
-        add_row(builder, &row);
-    end_interval(builder);
-    merger_add_file(builder->merger, builder->recording, facts_collector_host(builder->facts));
+    struct recording *recording = builder->weigher.recording;
     const struct profile_listener *listener = builder->options->listener;
     if (listener)
-        listener->end_file(listener->data, builder->recording, facts_collector_host(builder->facts));
-    resources_collector_end_file(builder->resources, builder->recording);
-    place_file(builder, facts_collector_end_file(builder->facts, builder->recording), first_change);
-    recording_free(builder->recording);
+        listener->end_file(listener->data, recording, facts_collector_host(builder->facts));
+    resources_collector_end_file(builder->resources, recording);
+    place_file(builder, facts_collector_end_file(builder->facts, recording), first_change);
+    weigher_forget_file(&builder->weigher);
+}
+
+static void read_file(struct builder *builder, struct reader *reader)
+{
+    guint first_change = builder->profile->rung_changes->len;
+    weigher_begin_file(&builder->weigher, true);
+    for (struct payload *payload; (payload = reader_next_chunk(reader));)
+        add_chunk(builder, payload);
+    weigher_end_file(&builder->weigher, facts_collector_host(builder->facts));
+    end_file(builder, first_change);
+}
+
+static void read_digest(struct builder *builder, struct reader *reader, GBytes *bytes)
+{
+    struct digest digest = digest_open(bytes);
+    if (!digest_take_start(&digest, reader))
+        return;
+    guint first_change = builder->profile->rung_changes->len;
+    g_autofree struct payload *payload = g_new(struct payload, 1);
+    weigher_begin_file(&builder->weigher, false);
+    while (digest_next_chunk(&digest, payload))
+        add_chunk(builder, payload);
+    digest_take_sums(&digest, &builder->weigher, facts_collector_host(builder->facts));
+    end_file(builder, first_change);
+}
+
+/* Which way is taken depends on nothing but the run and the options, since the two may round sums differently. */
+static void read_files(struct builder *builder, const char *run, struct reader *reader)
+{
+    const struct profile_listener *listener = builder->options->listener;
+    if ((listener && listener->add_thread) || reader_divide(reader) < 2) {
+        while (reader_next_file(reader))
+            read_file(builder, reader);
+        return;
+    }
+    struct digests *digests = digests_start(run, reader, builder->options);
+    for (GBytes *bytes; (bytes = digests_next(digests)); g_bytes_unref(bytes))
+        read_digest(builder, reader, bytes);
+    digests_finish(digests);
 }
 
 /* A function's place in a list. These are sorted, rather than the large rows themselves. */
@@ -227,7 +238,7 @@ static void keep_if_among_best(GArray *best, const struct ranking *ranking, guin
 static void list_functions(const struct builder *builder, const struct run_evidence *evidence)
 {
     struct profile *profile = builder->profile;
-    const GArray *all = builder->merger->sums;
+    const GArray *all = builder->weigher.merger->sums;
     guint limit = builder->options->function_limit;
     g_autoptr(GArray) order = g_array_sized_new(FALSE, FALSE, sizeof(struct ranking), all->len);
     for (uint32_t i = 0; i < all->len; i++) {
@@ -259,7 +270,7 @@ static void list_functions(const struct builder *builder, const struct run_evide
         }
         g_array_append_val(profile->functions, function);
         profile->position[index] = profile->functions->len;
-        if (merger_is_in_focus(builder->merger, index))
+        if (merger_is_in_focus(builder->weigher.merger, index))
             g_array_append_val(profile->focus, index);
     }
 }
@@ -314,7 +325,7 @@ static void warn_of_missing_samples(struct profile *profile, const struct merger
 static void warn_of_method(const struct builder *builder)
 {
     struct profile *profile = builder->profile;
-    const struct merger *merger = builder->merger;
+    const struct merger *merger = builder->weigher.merger;
     warn_of_missing_samples(profile, merger);
     for (size_t i = 0; merger->fold && builder->options->folds[i]; i++)
         if (!fold_has_matched(merger->fold, i))
@@ -324,7 +335,7 @@ static void warn_of_method(const struct builder *builder)
 static void finish(struct builder *builder, const struct reader_findings *findings)
 {
     struct profile *profile = builder->profile;
-    const struct merger *merger = builder->merger;
+    const struct merger *merger = builder->weigher.merger;
     facts_collector_finish(builder->facts, findings);
     const struct profile_listener *listener = builder->options->listener;
     if (listener)
@@ -351,8 +362,7 @@ static void finish(struct builder *builder, const struct reader_findings *findin
     g_array_sort(profile->rung_changes, compare_rung_changes);
     warn_of_method(builder);
     tally_clear(&builder->shapes);
-    g_array_unref(builder->file_timeline);
-    merger_free(builder->merger);
+    weigher_close(&builder->weigher);
 }
 
 struct profile *profile_read(const char *run, const struct profile_options *options, GError **error)
@@ -366,13 +376,11 @@ struct profile *profile_read(const char *run, const struct profile_options *opti
         .profile = profile,
         .facts = facts_collector_new(&profile->facts, profile->catalog),
         .resources = resources_collector_new(profile->catalog),
-        .merger = merger_new(profile, options),
+        .weigher = weigher_open(profile, options),
         .lines = line_collector_new(profile->catalog),
         .shapes = TALLY_OF(struct shape),
-        .file_timeline = g_array_new(FALSE, FALSE, sizeof(struct timeline_interval)),
     };
-    while (reader_next_file(reader))
-        read_file(&builder, reader);
+    read_files(&builder, run, reader);
     const struct reader_findings *findings = reader_findings(reader);
     finish(&builder, findings);
     if (findings->chunk_count == 0 && !findings->is_running) {
@@ -382,4 +390,12 @@ struct profile *profile_read(const char *run, const struct profile_options *opti
     }
     reader_close(reader);
     return profile;
+}
+
+void profile_help(const char *run, const struct profile_options *options)
+{
+    struct reader *reader = reader_open(run, NULL);
+    if (reader && reader_divide(reader) > 1)
+        digests_help(run, reader, options);
+    reader_close(reader);
 }

@@ -10,7 +10,7 @@
 #include "analysis/tree.h"
 
 enum {
-    SHAPE_DIMENSIONS = 3
+    SHAPE_AXES = 3
 };
 
 struct estimate;
@@ -18,9 +18,9 @@ struct estimate;
 /* Lets a higher layer read a run in the same pass. Each function gets `data`. */
 struct profile_listener {
     void *data;
-    /* Every row, after RECORDING has taken it. */
+    /* Every row but those about functions' calls, paths and samples, after RECORDING has taken it. */
     void (*add_row)(void *data, struct recording *recording, const struct row *row);
-    /* After a file's rows, each of its threads that ran anything. */
+    /* After a file's rows, each of its threads that ran anything. If it is not NULL, one thread reads all files. */
     void (*add_thread)(void *data, const struct thread *thread, const struct estimate *estimate);
     void (*end_file)(void *data, const struct recording *recording, const char *host);
     /* Before any figure is judged, so it may still find that the run is not whole. */
@@ -108,7 +108,7 @@ struct source_line {
 /* The calls of a function whose dimensions lie within the same powers of two. */
 struct shape {
     uint32_t function;
-    int64_t low[SHAPE_DIMENSIONS], high[SHAPE_DIMENSIONS]; /* -1 for a dimension that it does not have */
+    int64_t low[SHAPE_AXES], high[SHAPE_AXES]; /* -1 for a dimension that it does not have */
     double timed_calls, timed_ns;
     struct figure calls, total;
 };
@@ -142,6 +142,12 @@ struct profile {
 
 /* Fails only if RUN is no run or none of it can be read; damage is told in the facts. */
 struct profile *profile_read(const char *run, const struct profile_options *options, GError **error);
+
+/* In a task that does not lead its crew (analysis/crew.h): does a part of the leader's profile_read(). */
+void profile_help(const char *run, const struct profile_options *options);
+
+/* Without facts and resources. */
+struct profile *profile_new(void);
 void profile_free(struct profile *profile);
 
 static inline const struct function_profile *profile_function_at(const struct profile *profile, guint position)

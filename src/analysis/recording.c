@@ -1,6 +1,6 @@
 #include "analysis/recording.h"
 
-#include "analysis/figure.h"
+#include "store/payload.h"
 
 #include <math.h>
 #include <string.h>
@@ -30,7 +30,7 @@ static bool id_define(struct id_map *map, int64_t id, uint32_t index)
     return true;
 }
 
-static uint32_t id_resolve(struct recording *recording, const struct id_map *map, int64_t id, uint32_t lost)
+static inline uint32_t id_resolve(struct recording *recording, const struct id_map *map, int64_t id, uint32_t lost)
 {
     if (id > 0 && (uint64_t)id < map->size && map->indexes[id] != 0)
         return map->indexes[id] - 1;
@@ -62,23 +62,6 @@ static struct thread *find_thread(struct recording *recording, int64_t id)
 static uint32_t find_path(struct recording *recording, int64_t id)
 {
     return id_resolve(recording, &recording->path_ids, id, PATH_LOST);
-}
-
-static struct activity activity_empty(void)
-{
-    return (struct activity){
-        .calls = TALLY_OF(struct calls_sum),
-        .exclusive_ns = TALLY_OF(double),
-        .samples = TALLY_OF(struct sample_sum),
-    };
-}
-
-static void activity_clear(struct activity *activity)
-{
-    tally_clear(&activity->calls);
-    tally_clear(&activity->exclusive_ns);
-    tally_clear(&activity->samples);
-    activity->alive_ns = activity->sampled_ns = 0;
 }
 
 static void append_process(struct recording *recording, const struct process_row *row)
@@ -114,6 +97,10 @@ struct recording *recording_new(struct catalog *catalog, bool keeps_recent)
         .paths = g_array_new(FALSE, FALSE, sizeof(struct path)),
         .processes = g_array_new(FALSE, FALSE, sizeof(struct process)),
         .threads = g_array_new(FALSE, FALSE, sizeof(struct thread)),
+        .roles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .kinds = TALLY_OF(char),
+        .occurrences = TALLY_OF(uint32_t),
+        .teams = TALLY_OF(struct tally),
     };
     const struct path first_paths[] = {[PATH_ROOT] = {0}, [PATH_LOST] = {PATH_ROOT, FUNCTION_LOST}};
     g_array_append_vals(recording->paths, first_paths, G_N_ELEMENTS(first_paths));
@@ -137,6 +124,12 @@ void recording_free(struct recording *recording)
         activity_clear(&g_array_index(recording->threads, struct thread, i).whole);
     for (guint i = 0; i < recording->processes->len; i++)
         tally_clear(&g_array_index(recording->processes, struct process, i).rungs);
+    for (uint32_t i = 0; i < recording->teams.count; i++)
+        tally_clear(tally_row(&recording->teams, i));
+    tally_clear(&recording->teams);
+    tally_clear(&recording->kinds);
+    tally_clear(&recording->occurrences);
+    g_hash_table_unref(recording->roles);
     g_array_unref(recording->paths);
     g_array_unref(recording->processes);
     g_array_unref(recording->threads);
@@ -146,19 +139,6 @@ void recording_free(struct recording *recording)
     g_free(recording->process_ids.indexes);
     g_free(recording->thread_ids.indexes);
     g_free(recording);
-}
-
-void calls_sum_add(struct calls_sum *sum, const struct calls_sum *more)
-{
-    sum->calls = add_saturating(sum->calls, more->calls);
-    sum->timed_calls = add_saturating(sum->timed_calls, more->timed_calls);
-    sum->cut_calls = add_saturating(sum->cut_calls, more->cut_calls);
-    if (more->min_ns >= 0 && (sum->min_ns < 0 || more->min_ns < sum->min_ns))
-        sum->min_ns = more->min_ns;
-    sum->max_ns = MAX(sum->max_ns, more->max_ns);
-    sum->total_ns += more->total_ns;
-    sum->untimed_ns += more->untimed_ns;
-    sum->untimed_variance_ns2 += more->untimed_variance_ns2;
 }
 
 void cost_add(struct cost *sum, const struct cost *more, double factor)
@@ -202,23 +182,60 @@ static void define_path(struct recording *recording, const struct path_row *row)
         g_array_append_val(recording->paths, path);
 }
 
-static void add_calls(struct recording *recording, struct activity *activity, const struct calls_row *row)
+static void add_calls(struct recording *recording, struct activity *activity, const struct calls_row *rows,
+                      size_t count)
 {
-    struct calls_sum more = {
-        .calls = row->calls,
-        .timed_calls = row->timed_calls,
-        .cut_calls = row->cut_calls,
-        .min_ns = row->min_ns,
-        .max_ns = row->max_ns,
-        .total_ns = (double)row->total_ns,
-        .untimed_ns = (double)row->untimed_ns,
-        .untimed_variance_ns2 = fabs(row->untimed_variance_ns2) < MAX_VARIANCE_NS2 ? row->untimed_variance_ns2 : 0,
-    };
-    uint32_t count_before = activity->calls.count;
-    struct calls_sum *sum = tally_get(&activity->calls, recording_function(recording, row->function));
-    if (activity->calls.count > count_before)
-        sum->min_ns = sum->max_ns = -1;
-    calls_sum_add(sum, &more);
+    struct function_calls *added = activity_add_calls(activity, count);
+    for (const struct calls_row *row = rows; row < rows + count; row++)
+        *added++ = (struct function_calls){
+            .function = recording_function(recording, row->function),
+            .sum =
+                {
+                    .calls = row->calls,
+                    .timed_calls = row->timed_calls,
+                    .cut_calls = row->cut_calls,
+                    .min_ns = row->min_ns,
+                    .max_ns = row->max_ns,
+                    .total_ns = (double)row->total_ns,
+                    .untimed_ns = (double)row->untimed_ns,
+                    .untimed_variance_ns2 =
+                        fabs(row->untimed_variance_ns2) < MAX_VARIANCE_NS2 ? row->untimed_variance_ns2 : 0,
+                },
+        };
+}
+
+static void add_calls_rows(struct recording *recording, const struct calls_row *rows, size_t count)
+{
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        bool has_calls = false;
+        for (; end < count && rows[end].thread == rows[first].thread; end++)
+            has_calls |= rows[end].calls > 0;
+        struct thread *thread = find_thread(recording, rows[first].thread);
+        g_array_index(recording->processes, struct process, thread->process).has_calls |= has_calls;
+        add_calls(recording, &thread->whole, rows + first, end - first);
+        if (recording->keeps_recent)
+            add_calls(recording, &thread->recent, rows + first, end - first);
+    }
+}
+
+static void add_path_times(struct recording *recording, struct activity *activity, const struct path_time_row *rows,
+                           size_t count)
+{
+    struct path_time *added = activity_add_times(activity, count);
+    for (const struct path_time_row *row = rows; row < rows + count; row++)
+        *added++ = (struct path_time){find_path(recording, row->path), (double)row->exclusive_ns};
+}
+
+static void add_path_time_rows(struct recording *recording, const struct path_time_row *rows, size_t count)
+{
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && rows[end].thread == rows[first].thread)
+            end++;
+        struct thread *thread = find_thread(recording, rows[first].thread);
+        add_path_times(recording, &thread->whole, rows + first, end - first);
+        if (recording->keeps_recent)
+            add_path_times(recording, &thread->recent, rows + first, end - first);
+    }
 }
 
 static void add_samples(struct recording *recording, struct activity *activity, const struct sample_row *row)
@@ -234,12 +251,7 @@ static void add_samples(struct recording *recording, struct activity *activity, 
 
 static void add_to_activity(struct recording *recording, struct activity *activity, const struct row *row)
 {
-    if (row->table == TABLE_CALLS) {
-        add_calls(recording, activity, &row->as.calls);
-    } else if (row->table == TABLE_PATH_TIME) {
-        double *exclusive_ns = tally_get(&activity->exclusive_ns, find_path(recording, row->as.path_time.path));
-        *exclusive_ns += (double)row->as.path_time.exclusive_ns;
-    } else if (row->table == TABLE_SAMPLE) {
+    if (row->table == TABLE_SAMPLE) {
         add_samples(recording, activity, &row->as.sample);
     } else {
         activity->alive_ns += (double)row->as.thread_time.alive_ns;
@@ -278,6 +290,29 @@ static void end_process(struct recording *recording, const struct process_end_ro
     process->end = *row;
 }
 
+static void add_role(struct recording *recording, const struct site_row *row)
+{
+    if (!g_hash_table_contains(recording->roles, row->name))
+        g_hash_table_insert(recording->roles, g_strdup(row->name),
+                            GINT_TO_POINTER(row->role == CALL_LOCAL ? CALL_LOCAL : CALL_MANAGEMENT));
+}
+
+/* Worlds that look alike are told apart by their order. */
+static void add_member(struct recording *recording, const struct rank_row *row)
+{
+    struct process *process = recording_process(recording, row->process);
+    if (process == &g_array_index(recording->processes, struct process, PROCESS_LOST) || process->is_member ||
+        row->rank < 0 || row->rank >= row->size || row->size > INT32_MAX)
+        return;
+    const uint64_t odd = 0x100000001b3;
+    uint32_t kind = tally_index(&recording->kinds, (uint64_t)row->job * odd + (uint64_t)row->size);
+    uint32_t *occurrences = tally_get(&recording->occurrences, tally_pair(kind, (uint32_t)row->rank));
+    process->is_member = true;
+    process->main_thread = recording_thread(recording, row->thread);
+    process->team = tally_index(&recording->teams, tally_pair(kind, (*occurrences)++));
+    ((struct tally *)tally_row(&recording->teams, process->team))->row_size = sizeof(double);
+}
+
 void recording_add(struct recording *recording, const struct row *row)
 {
     switch (row->table) {
@@ -302,13 +337,17 @@ void recording_add(struct recording *recording, const struct row *row)
             append_thread(recording, &row->as.thread,
                           id_resolve(recording, &recording->process_ids, row->as.thread.process, PROCESS_LOST));
         break;
-    case TABLE_CALLS: {
-        const struct thread *thread = add_to_thread(recording, row->as.calls.thread, row);
-        g_array_index(recording->processes, struct process, thread->process).has_calls |= row->as.calls.calls > 0;
+    case TABLE_CALLS:
+        add_calls_rows(recording, &row->as.calls, 1);
         break;
-    }
     case TABLE_PATH_TIME:
-        add_to_thread(recording, row->as.path_time.thread, row);
+        add_path_time_rows(recording, &row->as.path_time, 1);
+        break;
+    case TABLE_SITE:
+        add_role(recording, &row->as.site);
+        break;
+    case TABLE_RANK:
+        add_member(recording, &row->as.rank);
         break;
     case TABLE_SAMPLE:
         add_to_thread(recording, row->as.sample.thread, row);
@@ -329,5 +368,20 @@ void recording_add(struct recording *recording, const struct row *row)
         break;
     default:
         break;
+    }
+}
+
+void recording_add_block(struct recording *recording, const struct row_block *block)
+{
+    if (block->table == TABLE_CALLS) {
+        add_calls_rows(recording, row_block_rows(block), block->count);
+    } else if (block->table == TABLE_PATH_TIME) {
+        add_path_time_rows(recording, row_block_rows(block), block->count);
+    } else {
+        for (size_t i = 0; i < block->count; i++) {
+            struct row row;
+            row_block_get(block, i, &row);
+            recording_add(recording, &row);
+        }
     }
 }

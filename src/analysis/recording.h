@@ -2,6 +2,7 @@
 #ifndef SONDE_ANALYSIS_RECORDING_H
 #define SONDE_ANALYSIS_RECORDING_H
 
+#include "analysis/activity.h"
 #include "analysis/catalog.h"
 #include "store/reader.h"
 
@@ -19,25 +20,6 @@ struct path {
     uint32_t function; /* in the catalog */
 };
 
-struct calls_sum {
-    int64_t calls, timed_calls, cut_calls;
-    int64_t min_ns, max_ns; /* -1 if no timed call has ended */
-    double total_ns, untimed_ns, untimed_variance_ns2;
-};
-
-struct sample_sum {
-    double count, weight_ns;
-    double squares_ns2; /* of the weights, which differ when the period changes */
-};
-
-/* What one thread did in some span of time. */
-struct activity {
-    struct tally calls;        /* struct calls_sum, by function */
-    struct tally exclusive_ns; /* double, by path */
-    struct tally samples;      /* struct sample_sum, by the pair of context and path */
-    double alive_ns, sampled_ns;
-};
-
 /* What measuring cost. */
 struct cost {
     double timing_ns, counting_ns, sampling_ns, loading_ns, wrapping_ns;
@@ -51,6 +33,17 @@ struct thread {
     struct activity recent; /* since recording_forget_recent(), if it is kept */
 };
 
+enum {
+    RANK_FUNCTIONS = 8,
+};
+
+/* A function's time outside MPI or OpenSHMEM, with that of the run-time libraries below it. */
+struct own_time {
+    uint32_t function;
+    double time_ns;
+    double error_ns; /* 0 if it is exact */
+};
+
 struct process {
     int64_t pid, rank;
     const char *executable;
@@ -58,6 +51,12 @@ struct process {
     bool has_ended, has_calls;
     struct process_end_row end;
     struct tally rungs; /* int64_t, by function: the lowest rung that it reached */
+
+    /* If it has initialised MPI or OpenSHMEM: */
+    bool is_member;
+    uint32_t main_thread;                    /* that did so */
+    uint32_t team;                           /* the file's ranks of one world */
+    struct own_time dearest[RANK_FUNCTIONS]; /* of that thread, once it is estimated; unused ones have no time */
 };
 
 /* A file's ids, as indexes. */
@@ -71,14 +70,20 @@ struct recording {
     bool keeps_recent;
     GArray *paths, *processes, *threads;
     struct id_map module_ids, function_ids, path_ids, process_ids, thread_ids;
-    bool refers_to_lost; /* a row has referred to an id that is not defined */
+    GHashTable *roles;               /* by a call's name: CALL_LOCAL, or another role if it may wait */
+    struct tally kinds, occurrences; /* tell the teams apart */
+    struct tally teams;              /* struct tally of double, by function: its ranks' own time */
+    bool refers_to_lost;             /* a row has referred to an id that is not defined */
 };
+
+struct row_block;
 
 struct recording *recording_new(struct catalog *catalog, bool keeps_recent);
 void recording_free(struct recording *recording);
 
 /* Takes the rows that define something or belong to a thread or process, and passes over the others. */
 void recording_add(struct recording *recording, const struct row *row);
+void recording_add_block(struct recording *recording, const struct row_block *block);
 void recording_forget_recent(struct recording *recording);
 
 /* The catalog's index for a function's id in the file; FUNCTION_LOST if there is none. */
@@ -90,7 +95,6 @@ uint32_t recording_thread(struct recording *recording, int64_t id);
 /* The process of that id in the file, or the lost one. */
 struct process *recording_process(struct recording *recording, int64_t id);
 
-void calls_sum_add(struct calls_sum *sum, const struct calls_sum *more);
 void cost_add(struct cost *sum, const struct cost *more, double factor);
 double cost_total_ns(const struct cost *cost);
 

@@ -147,8 +147,6 @@ static void add_context_error(const struct splitter *splitter, struct usage *usa
     }
     struct margin deeper = {0};
     add_error(&deeper, pool, pool->deeper, limit_ns);
-    if (pool->deeper.count == 0 && !usage->is_leaf)
-        margin_add_noise(&deeper, 0, 0, fmin(pool->exclusive_ns, UNSEEN_SAMPLES * splitter->period_ns));
     struct margin mirrored = {deeper.above_squared, deeper.below_squared, deeper.above_bias, deeper.below_bias};
     margin_add(&usage->self_margin, &mirrored);
 }
@@ -204,7 +202,15 @@ static bool ran_throughout(const struct pool *pool, double visits, double period
            ON_CPU_TOLERANCE * pool->exclusive_ns + Z_95 * sqrt(variance_ns2);
 }
 
-/* The COUNT samples, which may be none, of the pool of the usage INDEX. Uses up their weights. */
+/* Where no sample lies deeper, untimed callees may yet have had as much as goes unseen. */
+static void add_unseen_error(const struct splitter *splitter, uint32_t index)
+{
+    struct usage *usage = estimate_usage(splitter->estimate, index);
+    double unseen_ns = MIN(splitter->exclusive_ns[index], UNSEEN_SAMPLES * splitter->period_ns);
+    usage->self_margin.below_squared += usage->is_leaf ? 0 : unseen_ns * unseen_ns;
+}
+
+/* The COUNT samples of the pool of the usage INDEX. Uses up their weights. */
 static void split_pool(struct splitter *splitter, uint32_t index, struct sample *samples, size_t count)
 {
     struct usage *usage = estimate_usage(splitter->estimate, index);
@@ -217,12 +223,14 @@ static void split_pool(struct splitter *splitter, uint32_t index, struct sample 
         }
     }
     usage->sample_count += pool.all.count;
-    pool.ran_throughout = count > 0 && ran_throughout(&pool, splitter->visits[index], splitter->period_ns);
+    pool.ran_throughout = ran_throughout(&pool, splitter->visits[index], splitter->period_ns);
     if (pool.ran_throughout)
         pool.scale = pool.exclusive_ns / pool.all.weight_ns;
-    add_context_error(splitter, usage, &pool);
-    if (count == 0 || pool.deeper.count == 0)
+    if (pool.deeper.count == 0) {
+        add_unseen_error(splitter, index);
         return;
+    }
+    add_context_error(splitter, usage, &pool);
     usage->has_lost_time = true;
     add_share_errors(splitter, &pool);
     move_time(splitter, index, samples, count, pool.scale);
@@ -234,14 +242,20 @@ static int compare_by_pool(const void *a, const void *b)
     return (first->pool > second->pool) - (first->pool < second->pool);
 }
 
-static void count_visits(const struct estimate *estimate, double *visits)
+/* VISITS is by usage. Only the pools that have SAMPLES need theirs. */
+static void count_visits(const struct estimate *estimate, const GArray *samples, double *visits)
 {
-    for (guint i = 0; i < estimate->usages->len; i++)
-        visits[i] = (double)estimate_usage(estimate, i)->calls.timed_calls;
-    for (uint32_t at = 1; at < estimate->tree.count; at++) {
-        uint32_t parent = estimate->tree.nodes[at].parent;
-        if (parent != TREE_ROOT && estimate->tree.nodes[at].self_ns > 0)
-            visits[estimate->tree.nodes[parent].function] += (double)estimate_usage_at(estimate, at)->calls.timed_calls;
+    g_autofree bool *has_samples = g_new0(bool, estimate->usages->len + 1);
+    for (guint i = 0; i < samples->len; i++) {
+        uint32_t pool = g_array_index(samples, struct sample, i).pool;
+        has_samples[pool] = true;
+        visits[pool] = (double)estimate_usage(estimate, pool)->calls.timed_calls;
+    }
+    const struct tree_node *nodes = estimate->tree.nodes;
+    for (uint32_t at = 1; samples->len > 0 && at < estimate->tree.count; at++) {
+        uint32_t parent = nodes[at].parent;
+        if (has_samples[nodes[parent].function] && parent != TREE_ROOT && nodes[at].self_ns > 0)
+            visits[nodes[parent].function] += (double)estimate_usage_at(estimate, at)->calls.timed_calls;
     }
 }
 
@@ -273,7 +287,7 @@ static void split_pools(struct splitter *splitter, GArray *samples)
     }
     g_autofree double *visits = splitter->visits = g_new0(double, usage_count + 1);
     splitter->sampled_ns = g_new0(double, usage_count + 1);
-    count_visits(splitter->estimate, visits);
+    count_visits(splitter->estimate, samples, visits);
     weigh_usages(splitter, samples);
     g_array_sort(samples, compare_by_pool);
     guint end = 0;
@@ -281,7 +295,10 @@ static void split_pools(struct splitter *splitter, GArray *samples)
         guint start = end;
         while (end < samples->len && g_array_index(samples, struct sample, end).pool == index)
             end++;
-        split_pool(splitter, index, end > start ? &g_array_index(samples, struct sample, start) : NULL, end - start);
+        if (end > start)
+            split_pool(splitter, index, &g_array_index(samples, struct sample, start), end - start);
+        else
+            add_unseen_error(splitter, index);
     }
 }
 

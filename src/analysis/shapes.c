@@ -9,16 +9,16 @@ struct coverage {
 
 void shapes_add(struct tally *shapes, uint32_t function, const struct shape_row *row)
 {
-    const int64_t low[SHAPE_DIMENSIONS] = {row->low0, row->low1, row->low2};
-    const int64_t high[SHAPE_DIMENSIONS] = {row->high0, row->high1, row->high2};
+    const int64_t low[SHAPE_AXES] = {row->low0, row->low1, row->low2};
+    const int64_t high[SHAPE_AXES] = {row->high0, row->high1, row->high2};
     uint32_t magnitudes = 0;
-    for (int i = 0; i < SHAPE_DIMENSIONS; i++)
+    for (int i = 0; i < SHAPE_AXES; i++)
         magnitudes = magnitudes << 8 | (low[i] > 0 ? g_bit_storage((gulong)low[i]) + 1 : low[i] == 0);
     uint32_t count_before = shapes->count;
     struct shape *shape = tally_get(shapes, tally_pair(function, magnitudes));
     bool is_new = shapes->count > count_before;
     shape->function = function;
-    for (int i = 0; i < SHAPE_DIMENSIONS; i++) {
+    for (int i = 0; i < SHAPE_AXES; i++) {
         shape->low[i] = is_new ? low[i] : MIN(shape->low[i], low[i]);
         shape->high[i] = is_new ? high[i] : MAX(shape->high[i], high[i]);
     }

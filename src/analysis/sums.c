@@ -2,16 +2,6 @@
 
 #include <math.h>
 
-void spread_add(struct spread *spread, double self_ns, struct thread_name name)
-{
-    if (spread->count == 0 || self_ns > spread->max_ns) {
-        spread->max_ns = self_ns;
-        spread->busiest = name;
-    }
-    spread->sum_ns += self_ns;
-    spread->count++;
-}
-
 double spread_imbalance(const struct spread *spread)
 {
     return spread->count > 1 && spread->sum_ns > 0 ? spread->max_ns * (double)spread->count / spread->sum_ns : 0;
@@ -28,7 +18,7 @@ static bool ran_unprobed(const struct function_sums *sums)
     return sums->sampled_in > sums->probed_in;
 }
 
-void sums_add_usage(struct function_sums *sums, const struct usage *usage, uint32_t process)
+static inline void add_usage(struct function_sums *sums, const struct usage *usage, uint32_t process)
 {
     if (!sums->has_run)
         sums->calls.min_ns = sums->calls.max_ns = -1;
@@ -54,6 +44,57 @@ void sums_add_usage(struct function_sums *sums, const struct usage *usage, uint3
     sums->has_untimed_calls |= !usage->is_all_timed;
     sums->has_unmeasured_calls |= usage->has_unmeasured_calls || !usage->is_probed;
     sums->is_open_ended |= usage->is_open_ended;
+}
+
+void sums_add_estimate(struct function_sums *all, const struct estimate *estimate, uint32_t process,
+                       const struct thread_name *name)
+{
+    for (guint i = 0; i < estimate->usages->len; i++) {
+        const struct usage *usage = estimate_usage(estimate, i);
+        add_usage(&all[usage->function], usage, process);
+        spread_add(&all[usage->function].threads, usage->self_ns, name);
+    }
+}
+
+static void spread_merge(struct spread *spread, const struct spread *more)
+{
+    if (more->count > 0 && (spread->count == 0 || more->max_ns > spread->max_ns)) {
+        spread->max_ns = more->max_ns;
+        spread->busiest = more->busiest;
+    }
+    spread->sum_ns += more->sum_ns;
+    spread->count += more->count;
+}
+
+void sums_merge(struct function_sums *sums, const struct function_sums *more)
+{
+    sums->lowest_rung = MAX(sums->lowest_rung, more->lowest_rung);
+    if (!more->has_run)
+        return;
+    if (!sums->has_run)
+        sums->calls.min_ns = sums->calls.max_ns = -1;
+    sums->has_run = true;
+    calls_sum_add(&sums->calls, &more->calls);
+    sums->sample_count += more->sample_count;
+    sums->self_ns += more->self_ns;
+    sums->total_ns += more->total_ns;
+    margin_add(&sums->self_margin, &more->self_margin);
+    margin_add(&sums->total_margin, &more->total_margin);
+    spread_merge(&sums->ranks, &more->ranks);
+    spread_merge(&sums->threads, &more->threads);
+    if (more->heaviest_path_ns > sums->heaviest_path_ns ||
+        (more->heaviest_path_ns == sums->heaviest_path_ns && (more->named_caller || more->hinted_caller))) {
+        sums->heaviest_path_ns = more->heaviest_path_ns;
+        sums->named_caller = more->named_caller;
+        sums->hinted_caller = more->hinted_caller;
+    }
+    sums->is_probed |= more->is_probed;
+    sums->is_visible |= more->is_visible;
+    sums->has_uncounted_calls |= more->has_uncounted_calls || ran_unprobed(more);
+    sums->has_untimed_calls |= more->has_untimed_calls;
+    sums->has_inexact_self |= more->has_inexact_self;
+    sums->has_unmeasured_calls |= more->has_unmeasured_calls;
+    sums->is_open_ended |= more->is_open_ended;
 }
 
 struct figure estimate_with_unseen(double value_ns, struct margin margin, double period_ns, struct bounds certain)

@@ -29,14 +29,26 @@ struct run_evidence {
     double unsampled_ns; /* of the threads that are estimated from bursts */
 };
 
-/* PROCESS counts from 1, and the threads of a process come one after the other. */
-void sums_add_usage(struct function_sums *sums, const struct usage *usage, uint32_t process);
+/* Adds a thread to ALL, which is by function. PROCESS counts from 1, and its threads come one after the other. */
+void sums_add_estimate(struct function_sums *all, const struct estimate *estimate, uint32_t process,
+                       const struct thread_name *name);
+
+/* Adds the sums of other processes. */
+void sums_merge(struct function_sums *sums, const struct function_sums *more);
 
 struct function_profile sums_judge(const struct function_sums *sums, const struct run_evidence *evidence);
 
 /* The estimate of a time that samples may have missed altogether. */
 struct figure estimate_with_unseen(double value_ns, struct margin margin, double period_ns, struct bounds certain);
 
-void spread_add(struct spread *spread, double self_ns, struct thread_name name);
+static inline void spread_add(struct spread *spread, double self_ns, const struct thread_name *name)
+{
+    if (spread->count == 0 || self_ns > spread->max_ns) {
+        spread->max_ns = self_ns;
+        spread->busiest = *name;
+    }
+    spread->sum_ns += self_ns;
+    spread->count++;
+}
 
 #endif

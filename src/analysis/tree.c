@@ -18,14 +18,10 @@ void tree_release(struct tree *tree)
     *tree = (struct tree){0};
 }
 
-uint32_t tree_add(struct tree *tree, uint32_t parent, uint32_t function)
+void tree_grow(struct tree *tree)
 {
-    if (tree->count == tree->capacity) {
-        tree->capacity = MAX(2 * tree->capacity, FIRST_CAPACITY);
-        tree->nodes = g_renew(struct tree_node, tree->nodes, tree->capacity);
-    }
-    tree->nodes[tree->count] = (struct tree_node){.parent = parent, .function = function};
-    return tree->count++;
+    tree->capacity = MAX(2 * tree->capacity, FIRST_CAPACITY);
+    tree->nodes = g_renew(struct tree_node, tree->nodes, tree->capacity);
 }
 
 void tree_sum(struct tree *tree)

@@ -25,8 +25,16 @@ struct tree {
 void tree_reset(struct tree *tree);
 void tree_release(struct tree *tree);
 
+void tree_grow(struct tree *tree);
+
 /* Returns the new node's index. Adding moves the nodes. */
-uint32_t tree_add(struct tree *tree, uint32_t parent, uint32_t function);
+static inline uint32_t tree_add(struct tree *tree, uint32_t parent, uint32_t function)
+{
+    if (tree->count == tree->capacity)
+        tree_grow(tree);
+    tree->nodes[tree->count] = (struct tree_node){.parent = parent, .function = function};
+    return tree->count++;
+}
 
 /* Links the children and sums the totals. */
 void tree_sum(struct tree *tree);

@@ -54,7 +54,7 @@ const struct function_profile *profile_worst_imbalance(const struct profile *pro
         const struct function_profile *function = &g_array_index(profile->functions, struct function_profile, i);
         double excess = excess_ns(profile, function);
         /* Uneven time in MPI or the C library is the others' waiting: the effect, not the cause. */
-        if (excess > worst_ns && !module_is_runtime(catalog_module_of(profile->catalog, function->function))) {
+        if (excess > worst_ns && !catalog_module_of(profile->catalog, function->function)->is_runtime) {
             worst = function;
             worst_ns = excess;
         }

@@ -1,5 +1,6 @@
 /* sonde export: writes a run in another tool's format. */
 #include "cli/cli.h"
+#include "cli/dividing.h"
 #include "cli/reading.h"
 #include "convert/convert.h"
 #include "convert/draft.h"
@@ -106,7 +107,10 @@ static int export(const struct format *format, struct request *request, char **f
 {
     struct profile_options options = {
         .paths = !format->has_events, .function_limit = format->has_events, .folds = (const char *const *)folds};
+    if (!dividing_begin((const char *[]){request->run, NULL}, &options))
+        return 0;
     struct profile *profile = reading_load(request->run, &options);
+    dividing_end();
     if (!profile)
         return EXIT_UNREADABLE;
     reading_warn_if_incomplete(profile);
@@ -146,6 +150,8 @@ int command_export(int argc, char **argv)
         {"no-compensation", 0, 0, G_OPTION_ARG_NONE, &keeps_overhead, "Leave the cost of recording in a trace's times",
          NULL},
         FOLD_OPTION((void *)&folds),
+        dividing_alone_option,
+        dividing_verbose_option,
         {0},
     };
     int status = reading_parse(argc, argv, entries, text, &run);

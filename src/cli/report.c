@@ -1,5 +1,6 @@
 /* sonde report: explains a run. */
 #include "cli/cli.h"
+#include "cli/dividing.h"
 #include "cli/reading.h"
 #include "render/tuning.h"
 
@@ -47,7 +48,8 @@ static int parse(int argc, char **argv, struct request *request)
         "  sonde report --mpi\n"
         "  sonde report --fold @blas --top 30\n"
         "  sonde report my-run --function 'Pair*::compute'\n"
-        "  sonde report --json --ranks",
+        "  sonde report --json --ranks\n"
+        "  mpirun -np 8 sonde report my-large-run",
     };
     const GOptionEntry others[] = {
         {"function", 0, 0, G_OPTION_ARG_FILENAME, (void *)&request->function,
@@ -61,6 +63,8 @@ static int parse(int argc, char **argv, struct request *request)
         {"json", 0, 0, G_OPTION_ARG_NONE, &request->json, "Write JSON", NULL},
         {"csv", 0, 0, G_OPTION_ARG_NONE, &request->csv,
          "Write the functions as CSV; with --mpi the calls, with --sites the sites", NULL},
+        dividing_alone_option,
+        dividing_verbose_option,
         {0},
     };
     GOptionEntry entries[SECTION_OPTION_COUNT + G_N_ELEMENTS(others)];
@@ -161,8 +165,11 @@ int command_report(int argc, char **argv)
     if (status == 0) {
         struct explanation_options options = options_for(&request, &view);
         view.run = request.run;
-        explanation = reading_explain(request.run, &options);
-        status = explanation ? print(&request, &view, explanation) : EXIT_UNREADABLE;
+        if (dividing_begin((const char *[]){request.run, NULL}, &options.profile)) {
+            explanation = reading_explain(request.run, &options);
+            status = explanation ? print(&request, &view, explanation) : EXIT_UNREADABLE;
+            dividing_end();
+        }
     }
     explanation_free(explanation);
     g_free(request.run);

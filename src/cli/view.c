@@ -1,7 +1,9 @@
 /* sonde view: serves the viewer, or writes it as one offline file. */
 #include "cli/cli.h"
+#include "cli/dividing.h"
 #include "cli/reading.h"
 #include "host/quantity.h"
+#include "query/report.h"
 #include "render/words.h"
 #include "server/http.h"
 #include "server/offline.h"
@@ -24,6 +26,7 @@ enum {
 struct request {
     char **runs, **sources, **plugins;
     char *html, *most_size, *port;
+    gboolean only_indexes;
     uint16_t port_number;
     double most_bytes;
 };
@@ -53,6 +56,9 @@ static int parse(int argc, char **argv, struct request *request)
         {"html", 0, 0, G_OPTION_ARG_FILENAME, (void *)&request->html, "Write one file that needs no server", "FILE"},
         {"max-size", 0, 0, G_OPTION_ARG_FILENAME, (void *)&request->most_size,
          "The most that this file may take; 10MB by default", "SIZE"},
+        {"index", 0, 0, G_OPTION_ARG_NONE, &request->only_indexes, "Only index traces, for a later view", NULL},
+        dividing_alone_option,
+        dividing_verbose_option,
         {0},
     };
     int status = reading_parse_operands(argc, argv, entries, text, "[RUN...]", &request->runs);
@@ -67,6 +73,8 @@ static int parse(int argc, char **argv, struct request *request)
         return cli_fail(EXIT_USAGE, "--max-size %s: %s", request->most_size, error->message);
     if (request->html ? request->port != NULL : request->most_size != NULL)
         return cli_fail(EXIT_USAGE, "view: --port is for the server, and --max-size for --html; leave one out");
+    if (request->only_indexes && (request->html || request->port))
+        return cli_fail(EXIT_USAGE, "view: --index shows nothing; leave out --html and --port, or leave it out");
     if (request->runs)
         return 0;
     request->runs = g_new0(char *, 2);
@@ -153,7 +161,22 @@ static int open_runs(const struct request *request, struct site *site)
             return reading_fail(error);
         g_ptr_array_add(site->subjects, subject);
     }
+    dividing_end();
     return 0;
+}
+
+static int index_runs(const struct request *request, struct site *site)
+{
+    int status = open_runs(request, site);
+    for (guint i = 0; status == 0 && i < site->subjects->len; i++) {
+        struct subject_state state = subject_state(site->subjects->pdata[i]);
+        g_autofree char *name = words_printable(subject_name(site->subjects->pdata[i]));
+        printf("%s %s\n", name,
+               !state.is_traced   ? "has no trace, and needs no index."
+               : state.is_running ? "is still running, so its index is not kept."
+                                  : "is indexed.");
+    }
+    return status ?: output_flush(stdout, "standard output");
 }
 
 static int write_offline(const struct request *request, const struct site *site)
@@ -224,6 +247,18 @@ static int serve(const struct request *request, struct site *site)
     return status;
 }
 
+static int show(const struct request *request, struct site *site)
+{
+    const struct explanation_options options = report_options();
+    if (!dividing_begin((const char *const *)request->runs, &options.profile))
+        return 0;
+    int status = request->only_indexes ? index_runs(request, site)
+                 : request->html       ? open_runs(request, site) ?: write_offline(request, site)
+                                       : serve(request, site);
+    dividing_end();
+    return status;
+}
+
 int command_view(int argc, char **argv)
 {
     mallopt(M_ARENA_MAX, 4); /* each connection has a thread, which would keep its largest answer's memory */
@@ -231,7 +266,7 @@ int command_view(int argc, char **argv)
     struct site site = {g_ptr_array_new_with_free_func((GDestroyNotify)subject_close), NULL, g_ptr_array_new()};
     int status = parse(argc, argv, &request) ?: take_files(&request, &site);
     if (status == 0)
-        status = request.html ? open_runs(&request, &site) ?: write_offline(&request, &site) : serve(&request, &site);
+        status = show(&request, &site);
     g_ptr_array_unref(site.subjects);
     g_ptr_array_unref(site.plugins);
     g_clear_pointer(&site.source_roots, g_ptr_array_unref);

@@ -26,6 +26,7 @@ struct pidfd_facts {
 /* Fields of /proc/PID/stat, as proc(5) numbers them. */
 enum {
     STAT_STATE = 3,
+    STAT_PARENT = 4,
     STAT_START_TIME = 22,
     STAT_EXIT_CODE = 52,
 };
@@ -85,6 +86,12 @@ int64_t task_start_time(pid_t pid)
 {
     g_auto(GStrv) fields = stat_fields(pid);
     return fields != NULL ? g_ascii_strtoll(fields[STAT_START_TIME - STAT_STATE], NULL, 10) : -1;
+}
+
+pid_t task_parent(pid_t pid)
+{
+    g_auto(GStrv) fields = stat_fields(pid);
+    return fields != NULL ? (pid_t)g_ascii_strtoll(fields[STAT_PARENT - STAT_STATE], NULL, 10) : 0;
 }
 
 /* /proc has it until the parent has waited, and since Linux 6.15 the pidfd has it from then on. */

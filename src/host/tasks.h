@@ -29,6 +29,9 @@ bool task_read_schedule(int fd, struct task_schedule *schedule);
 /* When PID started, in the kernel's clock ticks since boot, which with the pid names a process for good. Else -1. */
 int64_t task_start_time(pid_t pid);
 
+/* 0 if it is not known. */
+pid_t task_parent(pid_t pid);
+
 /* The wait status of a process that has ended, whoever its parent is; -1 if it can no longer be had. */
 int task_wait_status(pid_t pid, int pidfd);
 

@@ -110,6 +110,18 @@ int launch_identify(struct launch *launch)
     return rank;
 }
 
+char **launch_task_settings(void)
+{
+    char **settings = g_new0(char *, 1);
+    for (const struct launcher *launcher = launchers; launcher < launchers + G_N_ELEMENTS(launchers); launcher++) {
+        if (number_in(launcher->size) < 1 || number_in(launcher->rank) < 0)
+            continue;
+        settings = g_environ_setenv(settings, launcher->size, g_getenv(launcher->size), TRUE);
+        settings = g_environ_setenv(settings, launcher->rank, g_getenv(launcher->rank), TRUE);
+    }
+    return settings;
+}
+
 static const char *const *list_or_empty(char **list)
 {
     static const char *const empty[] = {NULL};

@@ -35,6 +35,9 @@ void launch_clear(struct launch *launch);
  */
 int launch_identify(struct launch *launch);
 
+/* The NAME=VALUE by which launchers have told this task its rank and their size. The caller frees them. */
+char **launch_task_settings(void);
+
 /*
  * Creates the run's FOLDER and stores LAUNCH in it, or joins it if another task of the same launch has; `socket` is
  * then that task's. Fails with G_FILE_ERROR_EXIST, and changes nothing, if FOLDER holds anything else.

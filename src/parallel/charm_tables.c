@@ -304,12 +304,6 @@ static void add_row(void *data, struct recording *recording, const struct row *r
     }
 }
 
-static void add_thread(void *data, const struct thread *thread, const struct estimate *estimate)
-{
-    const struct charm_reader *reader = data;
-    reader->next->add_thread(reader->next->data, thread, estimate);
-}
-
 static void end_file(void *data, const struct recording *recording, const char *host)
 {
     struct charm_reader *reader = data;
@@ -377,5 +371,5 @@ static void end_run(void *data, struct facts *facts)
 
 struct profile_listener charm_reader_listener(struct charm_reader *reader)
 {
-    return (struct profile_listener){reader, add_row, add_thread, end_file, end_run};
+    return (struct profile_listener){reader, add_row, NULL, end_file, end_run};
 }

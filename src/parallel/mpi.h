@@ -9,10 +9,6 @@
 #include "analysis/figure.h"
 #include "trace/waits.h"
 
-enum {
-    RANK_FUNCTIONS = 8,
-};
-
 enum wait_cause {
     LATE_SENDER,
     LATE_RECEIVER,
@@ -45,13 +41,6 @@ struct mpi_calls {
 
 struct volume {
     int64_t count, bytes;
-};
-
-/* A function's time outside the library, with that of the run-time libraries below it. */
-struct own_time {
-    uint32_t function;
-    double time_ns;
-    double error_ns; /* 0 if it is exact */
 };
 
 enum rank_state {

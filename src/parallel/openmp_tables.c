@@ -183,12 +183,6 @@ static void add_row(void *data, struct recording *recording, const struct row *r
     }
 }
 
-static void add_thread(void *data, const struct thread *thread, const struct estimate *estimate)
-{
-    const struct openmp_reader *reader = data;
-    reader->next->add_thread(reader->next->data, thread, estimate);
-}
-
 static guint place_region(struct openmp_reader *reader, const struct file_region *region)
 {
     bool is_nested = region->started.sums.flags & PARALLEL_NESTED;
@@ -276,5 +270,5 @@ static void end_run(void *data, struct facts *facts)
 
 struct profile_listener openmp_reader_listener(struct openmp_reader *reader)
 {
-    return (struct profile_listener){reader, add_row, add_thread, end_file, end_run};
+    return (struct profile_listener){reader, add_row, NULL, end_file, end_run};
 }

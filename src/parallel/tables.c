@@ -1,9 +1,9 @@
 #include "parallel/tables.h"
 
-#include "parallel/own_time.h"
 #include "parallel/worlds.h"
 
 #include <math.h>
+#include <string.h>
 
 /* Far beyond any run, and small enough that sums stay finite. */
 #define MAX_VARIANCE_NS2 1e60
@@ -44,9 +44,8 @@ struct table_reader {
     struct gatherer *gatherer;
     struct world_finder *worlds;
     struct file_tables file;
-    struct tally sources;      /* struct source, by the pair of function and the address's low bits */
-    struct tally module_kinds; /* for own_time_add() */
-    GArray *blocked_sites;     /* uint32_t, beside mpi->blocked: a site's line may come in a later file */
+    struct tally sources;  /* struct source, by the pair of function and the address's low bits */
+    GArray *blocked_sites; /* uint32_t, beside mpi->blocked: a site's line may come in a later file */
 };
 
 static struct file_tables file_tables_empty(void)
@@ -77,7 +76,6 @@ struct table_reader *table_reader_new(struct gatherer *gatherer)
         .worlds = world_finder_new(),
         .file = file_tables_empty(),
         .sources = TALLY_OF(struct source),
-        .module_kinds = TALLY_OF(char),
         .blocked_sites = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
     };
     return reader;
@@ -88,7 +86,6 @@ void table_reader_free(struct table_reader *reader)
     world_finder_free(reader->worlds);
     file_tables_release(&reader->file);
     tally_clear(&reader->sources);
-    tally_clear(&reader->module_kinds);
     g_array_unref(reader->blocked_sites);
     g_free(reader);
 }
@@ -239,23 +236,22 @@ static void add_row(void *data, struct recording *recording, const struct row *r
     }
 }
 
-static void add_thread(void *data, const struct thread *thread, const struct estimate *estimate)
-{
-    struct table_reader *reader = data;
-    const struct member *member = tally_find(&reader->file.members, thread->process);
-    if (member && thread == &g_array_index(estimate->recording->threads, struct thread, member->thread))
-        own_time_add(reader->gatherer, rank_of_process(reader, thread->process), estimate, &reader->module_kinds);
-}
-
 static double distance_ns(int64_t from_ns, int64_t to_ns)
 {
     return fmax((double)to_ns - (double)from_ns, 0);
+}
+
+static void add_own_times(struct mpi_world *world, const struct tally *team)
+{
+    for (uint32_t i = 0; i < team->count; i++)
+        *(double *)tally_get(&world->own_ns, team->keys[i]) += *(const double *)tally_row(team, i);
 }
 
 static void close_ranks(struct table_reader *reader, const struct recording *recording, const char *host)
 {
     const struct file_tables *file = &reader->file;
     struct tally crowd = TALLY_OF(int64_t);
+    g_autofree bool *is_added = g_new0(bool, recording->teams.count + 1);
     for (uint32_t i = 0; i < file->members.count; i++) {
         const struct member *member = tally_row(&file->members, i);
         const struct process *process = &g_array_index(recording->processes, struct process, file->members.keys[i]);
@@ -268,6 +264,11 @@ static void close_ranks(struct table_reader *reader, const struct recording *rec
         if (process->has_ended && process->end.ending != ENDING_OUTLIVED)
             rank->state = process->end.ending == ENDING_KILLED ? RANK_KILLED : RANK_EXITED;
         rank->exit_status = process->end.status;
+        memcpy(rank->functions, process->dearest, sizeof rank->functions);
+        if (process->is_member && !is_added[process->team])
+            add_own_times(&g_array_index(reader->gatherer->mpi->worlds, struct mpi_world, rank->world),
+                          tally_row(&recording->teams, process->team));
+        is_added[process->team] |= process->is_member;
         int64_t neighbours = ++*(int64_t *)tally_get(&crowd, rank->world);
         reader->gatherer->mpi->is_crowded |= file->cpu_count > 0 && neighbours > file->cpu_count;
     }
@@ -361,5 +362,5 @@ static void end_run(void *data, struct facts *facts)
 
 struct profile_listener table_reader_listener(struct table_reader *reader)
 {
-    return (struct profile_listener){reader, add_row, add_thread, end_file, end_run};
+    return (struct profile_listener){reader, add_row, NULL, end_file, end_run};
 }

@@ -59,7 +59,7 @@ static json_t *dimensions_of(const struct catalog *catalog, const struct shape *
 {
     g_auto(GStrv) names = g_strsplit(catalog_function(catalog, shape->function)->dimensions, " ", -1);
     json_t *array = json_array();
-    for (guint i = 0; i < SHAPE_DIMENSIONS; i++) {
+    for (guint i = 0; i < SHAPE_AXES; i++) {
         if (shape->high[i] < 0)
             continue;
         json_t *object = append_object(array);

@@ -354,7 +354,7 @@ static uint32_t function_of_interest(const struct page *page)
     /* The MPI tables tell more about MPI than its functions do. */
     for (guint i = 0; page->explanation->mpi && i < page->profile->functions->len; i++) {
         uint32_t function = profile_function_at(page->profile, i)->function;
-        if (!module_is_runtime(catalog_module_of(page->profile->catalog, function)))
+        if (!catalog_module_of(page->profile->catalog, function)->is_runtime)
             return function;
     }
     return profile_function_at(page->profile, 0)->function;

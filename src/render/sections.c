@@ -225,7 +225,7 @@ static const char *describe_shape(struct page *page, const struct shape *shape)
 {
     g_auto(GStrv) names = g_strsplit(catalog_function(page->profile->catalog, shape->function)->dimensions, " ", -1);
     GString *text = g_string_new(NULL);
-    for (guint i = 0; i < SHAPE_DIMENSIONS; i++) {
+    for (guint i = 0; i < SHAPE_AXES; i++) {
         if (shape->high[i] < 0)
             continue;
         g_string_append_printf(text, "%s%s=%" PRId64, text->len ? " " : "",

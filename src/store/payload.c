@@ -84,6 +84,7 @@ static int find_column(int table, const char *name, uint64_t type)
 
 static bool take_table(struct payload *payload, struct cursor *cursor)
 {
+    const uint8_t *start = cursor->next;
     const char *name;
     uint64_t row_count, column_count;
     if (!take_string(cursor, &name) || !take_varint(cursor, &row_count) || !take_varint(cursor, &column_count))
@@ -107,6 +108,10 @@ static bool take_table(struct payload *payload, struct cursor *cursor)
         }
         cursor->next += size;
     }
+    if (table >= 0) {
+        payload->tables[table].start = start;
+        payload->tables[table].end = cursor->next;
+    }
     return true;
 }
 
@@ -114,6 +119,7 @@ bool payload_open(struct payload *payload, const uint8_t *bytes, size_t size)
 {
     memset(payload, 0, sizeof *payload);
     struct cursor cursor = {bytes, bytes + size};
+    payload->end = cursor.end;
     while (cursor.next < cursor.end) {
         if (!take_table(payload, &cursor)) {
             memset(payload, 0, sizeof *payload);
@@ -145,17 +151,119 @@ static void read_value(struct payload_column *column, const struct column_schema
     memcpy(member, &bits, sizeof bits);
 }
 
-bool payload_next_row(struct payload *payload, struct row *row)
+static void read_row(struct payload_table *table, enum table number, struct row *row)
+{
+    const struct column_schema *columns = table_schemas[number].columns;
+    for (int i = 0; columns[i].name; i++)
+        read_value(&table->columns[i], &columns[i], (char *)&row->as + columns[i].offset);
+    row->table = number;
+    table->rows_left--;
+}
+
+static bool find_rows(struct payload *payload)
 {
     while (payload->current < TABLE_COUNT && payload->tables[payload->current].rows_left == 0)
         payload->current++;
-    if (payload->current == TABLE_COUNT)
+    return payload->current < TABLE_COUNT;
+}
+
+bool payload_next_row(struct payload *payload, struct row *row)
+{
+    if (!find_rows(payload))
+        return false;
+    read_row(&payload->tables[payload->current], payload->current, row);
+    return true;
+}
+
+bool payload_peek(const struct payload *payload, enum table table, struct row *row)
+{
+    if (payload->tables[table].rows_left == 0)
+        return false;
+    struct payload_table ahead = payload->tables[table];
+    read_row(&ahead, table, row);
+    return true;
+}
+
+/* The varint in the low bytes of WORD, whose other bytes are zero. */
+static inline uint64_t join_septets(uint64_t word)
+{
+    word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
+    word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
+    return (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
+}
+
+static inline void store_value(char *member, uint64_t bits, enum column_type type, uint64_t *previous)
+{
+    bits = type == COLUMN_DOUBLE ? GUINT64_SWAP_LE_BE(bits) : (bits >> 1) ^ (0 - (bits & 1));
+    if (type == COLUMN_DELTA)
+        bits = *previous += bits;
+    memcpy(member, &bits, sizeof bits);
+}
+
+/* Eight bytes at a time, since a branch on each value's length would mostly be mispredicted. */
+static inline __attribute__((always_inline)) void read_numbers(struct payload_column *column, enum column_type type,
+                                                               const uint8_t *end, char *member, size_t stride,
+                                                               size_t count)
+{
+    const uint64_t high_bits = 0x8080808080808080;
+    const uint8_t *next = column->next;
+    uint64_t previous = column->previous;
+    while (count > 0) {
+        uint64_t word = high_bits;
+        if (end - next >= (ptrdiff_t)sizeof word)
+            memcpy(&word, next, sizeof word);
+        word = GUINT64_FROM_LE(word);
+        uint64_t stops = ~word & high_bits;
+        if (stops == high_bits && count >= sizeof word) {
+#pragma GCC unroll 8
+            for (size_t i = 0; i < sizeof word; i++, member += stride)
+                store_value(member, next[i], type, &previous);
+            next += sizeof word;
+            count -= sizeof word;
+            continue;
+        }
+        if (stops != 0) {
+            store_value(member, join_septets(word & (stops ^ (stops - 1))), type, &previous);
+            next += __builtin_ctzll(stops) / 8 + 1;
+        } else {
+            store_value(member, read_varint(&next), type, &previous);
+        }
+        member += stride;
+        count--;
+    }
+    column->next = next;
+    column->previous = previous;
+}
+
+bool payload_next_block(struct payload *payload, struct row_block *block)
+{
+    if (!find_rows(payload))
         return false;
     struct payload_table *table = &payload->tables[payload->current];
-    const struct column_schema *columns = table_schemas[payload->current].columns;
-    for (int i = 0; columns[i].name; i++)
-        read_value(&table->columns[i], &columns[i], (char *)&row->as + columns[i].offset);
-    row->table = payload->current;
-    table->rows_left--;
+    const struct table_schema *schema = &table_schemas[payload->current];
+    size_t count = MIN(table->rows_left, ROW_BLOCK_ROWS), stride = schema->row_size;
+    for (int i = 0; schema->columns[i].name; i++) {
+        struct payload_column *column = &table->columns[i];
+        char *member = (char *)block->rows + schema->columns[i].offset;
+        if (!column->next || column->type == COLUMN_STRING)
+            for (size_t row = 0; row < count; row++)
+                read_value(column, &schema->columns[i], member + row * stride);
+        else if (column->type == COLUMN_INTEGER)
+            read_numbers(column, COLUMN_INTEGER, payload->end, member, stride, count);
+        else if (column->type == COLUMN_DELTA)
+            read_numbers(column, COLUMN_DELTA, payload->end, member, stride, count);
+        else
+            read_numbers(column, COLUMN_DOUBLE, payload->end, member, stride, count);
+    }
+    block->table = payload->current;
+    block->count = count;
+    table->rows_left -= count;
     return true;
+}
+
+void row_block_get(const struct row_block *block, size_t index, struct row *row)
+{
+    size_t size = table_schemas[block->table].row_size;
+    row->table = block->table;
+    memcpy(&row->as, (const char *)block->rows + index * size, size);
 }

@@ -110,6 +110,18 @@ G_GNUC_PRINTF(2, 3) static void report_missing(struct reader *reader, const char
     reader->findings.data_is_missing = true;
 }
 
+/* Takes LAUNCH_ID and NAMES. */
+static struct reader *reader_new(const char *run, char *launch_id, GPtrArray *names)
+{
+    struct reader *reader = g_new0(struct reader, 1);
+    reader->run = g_strdup(run);
+    reader->launch_id = launch_id;
+    reader->names = names;
+    reader->file.tail_fd = -1;
+    reader->findings.warnings = g_ptr_array_new_with_free_func(g_free);
+    return reader;
+}
+
 struct reader *reader_open(const char *run, GError **error)
 {
     g_autoptr(GPtrArray) names = list_host_files(run);
@@ -125,12 +137,7 @@ struct reader *reader_open(const char *run, GError **error)
                     run);
         return NULL;
     }
-    struct reader *reader = g_new0(struct reader, 1);
-    reader->run = g_strdup(run);
-    reader->launch_id = launch_id;
-    reader->names = g_steal_pointer(&names);
-    reader->file.tail_fd = -1;
-    reader->findings.warnings = g_ptr_array_new_with_free_func(g_free);
+    struct reader *reader = reader_new(run, launch_id, g_steal_pointer(&names));
     if (reader->names->len == 0 && is_recent(launch.st_mtime))
         reader->findings.is_running = true;
     else if (reader->names->len == 0)
@@ -242,15 +249,19 @@ static void judge_file(struct reader *reader)
 /* The launch row comes before all but the interval, so no figure of a stranger's file gets out. */
 static bool is_of_this_launch(struct reader *reader)
 {
-    if (reader->payload.tables[TABLE_LAUNCH].rows_left == 0)
-        return true;
-    struct payload ahead = reader->payload;
     struct row row;
-    ahead.current = TABLE_LAUNCH;
-    payload_next_row(&ahead, &row);
+    if (!payload_peek(&reader->payload, TABLE_LAUNCH, &row))
+        return true;
     if (!reader->launch_id)
         reader->launch_id = g_strdup(row.as.launch.id);
     return strcmp(reader->launch_id, row.as.launch.id) == 0;
+}
+
+static bool is_this_host(const char *name)
+{
+    const char *own = g_get_host_name();
+    size_t length = strcspn(own, ".");
+    return strcspn(name, ".") == length && strncmp(name, own, length) == 0;
 }
 
 static bool next_chunk(struct reader *reader)
@@ -263,6 +274,10 @@ static bool next_chunk(struct reader *reader)
         found = scanner_next(file->scanner, &reader->payload);
     }
     if (found && is_of_this_launch(reader)) {
+        struct row row;
+        if (payload_peek(&reader->payload, TABLE_HOST, &row))
+            file->is_from_other_host = !is_this_host(row.as.host.name);
+        file->has_end |= reader->payload.tables[TABLE_END].rows_left > 0;
         reader->findings.chunk_count++;
         return true;
     }
@@ -275,23 +290,50 @@ static bool next_chunk(struct reader *reader)
     return false;
 }
 
-static bool is_this_host(const char *name)
+struct payload *reader_next_chunk(struct reader *reader)
 {
-    const char *own = g_get_host_name();
-    size_t length = strcspn(own, ".");
-    return strcspn(name, ".") == length && strncmp(name, own, length) == 0;
+    return reader->file.scanner && next_chunk(reader) ? &reader->payload : NULL;
 }
 
 bool reader_next_row(struct reader *reader, struct row *row)
 {
     while (!payload_next_row(&reader->payload, row))
-        if (!reader->file.scanner || !next_chunk(reader))
+        if (!reader_next_chunk(reader))
             return false;
-    if (row->table == TABLE_HOST)
-        reader->file.is_from_other_host = !is_this_host(row->as.host.name);
-    else if (row->table == TABLE_END)
-        reader->file.has_end = true;
     return true;
+}
+
+struct reader *reader_of_file(const struct reader *reader, guint index)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(names, g_strdup(reader->names->pdata[index]));
+    return reader_new(reader->run, g_strdup(reader->launch_id), names);
+}
+
+guint reader_divide(struct reader *reader)
+{
+    for (guint i = 0; reader->names->len > 1 && i < reader->names->len && !reader->launch_id; i++) {
+        struct reader *own = reader_of_file(reader, i);
+        for (bool has_more = reader_next_file(own); has_more && !own->launch_id;)
+            has_more = reader_next_chunk(own) != NULL;
+        reader->launch_id = g_steal_pointer(&own->launch_id);
+        reader_close(own);
+    }
+    return reader->names->len;
+}
+
+const char *reader_file_name(const struct reader *reader, guint index)
+{
+    return reader->names->pdata[index];
+}
+
+void reader_add_findings(struct reader *reader, const struct reader_findings *more)
+{
+    for (guint i = 0; i < more->warnings->len; i++)
+        g_ptr_array_add(reader->findings.warnings, g_strdup(more->warnings->pdata[i]));
+    reader->findings.data_is_missing |= more->data_is_missing;
+    reader->findings.is_running |= more->is_running;
+    reader->findings.chunk_count += more->chunk_count;
 }
 
 const struct reader_findings *reader_findings(const struct reader *reader)

@@ -109,7 +109,23 @@ struct event_file *reader_index_events(struct reader *reader);
 /* False at the end of the file. ROW's strings last until the next call. A file of another launch has no rows. */
 bool reader_next_row(struct reader *reader, struct row *row);
 
+/* In place of rows: the file's next chunk (store/payload.h), which lasts until the next call. NULL at its end. */
+struct payload *reader_next_chunk(struct reader *reader);
+
+/*
+ * For reading files side by side, before any has been read. The first finds out which launch the run is of, and returns
+ * how many files it has. The others may then be called by any thread.
+ */
+guint reader_divide(struct reader *reader);
+const char *reader_file_name(const struct reader *reader, guint index);
+
+/* A reader of its own for that file alone. */
+struct reader *reader_of_file(const struct reader *reader, guint index);
+
 const struct reader_findings *reader_findings(const struct reader *reader);
+
+/* Adds what another has found out. */
+void reader_add_findings(struct reader *reader, const struct reader_findings *more);
 
 /* The path of the run in FOLDER that started last, or NULL if it has none. The caller frees it. */
 char *run_find_newest(const char *folder);
