@@ -22,6 +22,7 @@ int command_report(int argc, char **argv);
 int command_top(int argc, char **argv);
 int command_view(int argc, char **argv);
 int command_predict(int argc, char **argv);
+int command_compare(int argc, char **argv);
 int command_import(int argc, char **argv);
 int command_export(int argc, char **argv);
 

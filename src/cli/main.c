@@ -14,6 +14,7 @@ static const struct command {
     {"top", command_top, "watch a run while it grows"},
     {"view", command_view, "show runs in a browser"},
     {"predict", command_predict, "replay a traced run on another machine"},
+    {"compare", command_compare, "say what changed between two runs or experiments, and why"},
     {"import", command_import, "make a run from another tool's trace"},
     {"export", command_export, "write a run in another tool's format"},
     {"calibrate", command_calibrate, "measure this machine's network"},

@@ -40,10 +40,12 @@ struct progress {
 static int parse(int argc, char **argv, struct request *request)
 {
     static const struct usage_text text = {
-        "Shows runs in a browser: by default the newest in this folder.",
+        "Shows runs in a browser: by default the newest in this folder.\n"
+        "An experiment opens with its variants compared, its scaling curves, and a typical run of each variant.",
         "Examples:\n"
         "  sonde view\n"
         "  sonde view before after --source ~/src/app\n"
+        "  sonde view my-experiment\n"
         "  sonde view my-run --html my-run.html",
     };
     const GOptionEntry entries[] = {
@@ -149,11 +151,15 @@ static bool show_progress(void *data, double fraction)
 static int open_runs(const struct request *request, struct site *site)
 {
     const sigset_t signals = ending_signals();
-    for (char **run = request->runs; *run; run++) {
-        g_autoptr(GError) error = NULL;
-        struct progress progress = {*run, g_get_monotonic_time(), false};
+    g_autoptr(GError) error = NULL;
+    for (char **operand = request->runs; *operand; operand++)
+        if (!lineup_add(site->lineup, *operand, &error))
+            return cli_fail(error->domain == G_OPTION_ERROR ? EXIT_USAGE : EXIT_UNREADABLE, "%s", error->message);
+    for (guint i = 0; i < lineup_count(site->lineup); i++) {
+        const char *run = lineup_run(site->lineup, i);
+        struct progress progress = {run, g_get_monotonic_time(), false};
         pthread_sigmask(SIG_BLOCK, &signals, NULL);
-        struct subject *subject = subject_open(*run, show_progress, &progress, &error);
+        struct subject *subject = subject_open(run, show_progress, &progress, &error);
         if (progress.is_shown && isatty(STDERR_FILENO))
             fputs("\r\033[K", stderr);
         pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
@@ -222,8 +228,10 @@ static void follow(const struct site *site, const sigset_t *signals)
          sigtimedwait(signals, NULL, &(struct timespec){rest_us / G_USEC_PER_SEC, rest_us % G_USEC_PER_SEC * 1000}) <
          0;) {
         int64_t start_us = g_get_monotonic_time();
-        for (guint i = 0; i < site->subjects->len; i++)
+        for (guint i = 0; i < site->subjects->len; i++) {
             subject_refresh(site->subjects->pdata[i], goes_on, NULL);
+            lineup_revise(site->lineup, i, subject_state(site->subjects->pdata[i]).revision);
+        }
         rest_us = MAX(LEAST_REFRESH_US, REST_FACTOR * (g_get_monotonic_time() - start_us));
     }
     pthread_sigmask(SIG_UNBLOCK, signals, NULL);
@@ -263,12 +271,14 @@ int command_view(int argc, char **argv)
 {
     mallopt(M_ARENA_MAX, 4); /* each connection has a thread, which would keep its largest answer's memory */
     struct request request = {.most_bytes = DEFAULT_HTML_BYTES};
-    struct site site = {g_ptr_array_new_with_free_func((GDestroyNotify)subject_close), NULL, g_ptr_array_new()};
+    struct site site = {g_ptr_array_new_with_free_func((GDestroyNotify)subject_close), NULL, g_ptr_array_new(),
+                        lineup_new()};
     int status = parse(argc, argv, &request) ?: take_files(&request, &site);
     if (status == 0)
         status = show(&request, &site);
     g_ptr_array_unref(site.subjects);
     g_ptr_array_unref(site.plugins);
+    lineup_free(site.lineup);
     g_clear_pointer(&site.source_roots, g_ptr_array_unref);
     g_strfreev(request.runs);
     g_strfreev(request.sources);

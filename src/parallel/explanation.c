@@ -55,6 +55,37 @@ static void add_gpu(struct explanation *explanation, struct gpu_profile *gpu)
         gpu_profile_free(gpu);
 }
 
+/* Tells a caller's listener of the threads and files too, after those that make the explanation. */
+struct tee {
+    const struct profile_listener *first, *second;
+};
+
+static void tee_row(void *data, struct recording *recording, const struct row *row)
+{
+    const struct tee *tee = data;
+    tee->first->add_row(tee->first->data, recording, row);
+}
+
+static void tee_thread(void *data, const struct thread *thread, const struct estimate *estimate)
+{
+    const struct tee *tee = data;
+    tee->first->add_thread(tee->first->data, thread, estimate);
+    tee->second->add_thread(tee->second->data, thread, estimate);
+}
+
+static void tee_file(void *data, const struct recording *recording, const char *host)
+{
+    const struct tee *tee = data;
+    tee->first->end_file(tee->first->data, recording, host);
+    tee->second->end_file(tee->second->data, recording, host);
+}
+
+static void tee_run(void *data, struct facts *facts)
+{
+    const struct tee *tee = data;
+    tee->first->end_run(tee->first->data, facts);
+}
+
 struct explanation *explanation_read(const char *run, const struct explanation_options *options, GError **error)
 {
     struct gatherer gatherer = gatherer_open(&options->mpi);
@@ -67,7 +98,9 @@ struct explanation *explanation_read(const char *run, const struct explanation_o
     struct profile_options profile_options = options->profile;
     struct gpu_reader *gpus = gpu_reader_new(&listener);
     const struct profile_listener gpu_listener = gpu_reader_listener(gpus);
-    profile_options.listener = &gpu_listener;
+    struct tee tee = {&gpu_listener, options->profile.listener};
+    const struct profile_listener both = {&tee, tee_row, tee_thread, tee_file, tee_run};
+    profile_options.listener = tee.second ? &both : &gpu_listener;
     struct profile *profile = profile_read(run, &profile_options, error);
     table_reader_free(tables);
     struct charm_profile *charm = charm_reader_finish(chares);

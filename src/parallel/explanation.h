@@ -21,7 +21,7 @@ struct explanation {
 };
 
 struct explanation_options {
-    struct profile_options profile;
+    struct profile_options profile; /* of its listener, only add_thread and end_file are called */
     struct mpi_options mpi;
 };
 

@@ -19,7 +19,7 @@ struct page page_open(GString *out, const struct explanation *explanation, const
     return (struct page){.out = out,
                          .style = style,
                          .explanation = explanation,
-                         .profile = explanation->profile,
+                         .profile = explanation ? explanation->profile : NULL,
                          .strings = g_ptr_array_new_with_free_func(g_free)};
 }
 

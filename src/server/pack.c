@@ -16,6 +16,8 @@ enum {
     MOST_SLICES = 64,
     MOST_FUNCTIONS = 32,
     MOST_SOURCES = 128,
+    MOST_FREELY_COMPARED = 8,
+    MOST_CHANGES = 256,
     MOST_REPLAYED_EVENTS = 10 * 1000 * 1000,
 };
 
@@ -37,7 +39,7 @@ static void omit(struct packer *packer, const char *format, ...)
     va_start(rest, format);
     g_autofree char *what = g_strdup_vprintf(format, rest);
     va_end(rest);
-    g_autofree char *run = g_utf8_make_valid(subject_name(packer->site->subjects->pdata[packer->run]), -1);
+    g_autofree char *run = g_utf8_make_valid(lineup_name(packer->site->lineup, packer->run), -1);
     g_ptr_array_add(packer->omitted,
                     packer->site->subjects->len > 1 ? g_strconcat(run, ": ", what, NULL) : g_strdup(what));
 }
@@ -219,6 +221,24 @@ static void add_run(struct packer *packer)
     json_decref(packer->report);
 }
 
+static void add_comparisons(struct packer *packer)
+{
+    guint count = packer->site->subjects->len;
+    bool has_all = count <= (guint)MOST_FREELY_COMPARED >> packer->level || count <= 2;
+    packer->run = 0;
+    add(packer, "lineup", json_object());
+    for (guint b = 0; b < count; b++) {
+        int baseline = lineup_baseline(packer->site->lineup, b);
+        for (guint a = 0; a < count; a++)
+            if (count > 1 && (has_all || (a == 0 && b > 0) || (int)a == baseline))
+                add(packer, "compare",
+                    json_pack("{si si si}", "a", a, "b", b, "top", MAX(MOST_CHANGES >> packer->level, 16)));
+    }
+    if (!has_all)
+        g_ptr_array_add(packer->omitted,
+                        g_strdup("Comparisons, but for those with the first run and with each baseline."));
+}
+
 static json_t *runs_of(const struct site *site, const GPtrArray *omitted)
 {
     json_t *runs = site_runs(site), *plugins = json_array();
@@ -239,6 +259,7 @@ GString *pack_site(const struct site *site, int level, size_t most_bytes, GPtrAr
     struct packer packer = {site, g_string_new("["), most_bytes, level, omitted, 0, NULL, NULL};
     for (; packer.run < site->subjects->len; packer.run++)
         add_run(&packer);
+    add_comparisons(&packer);
     g_autofree char *runs = answer_text(runs_of(site, omitted));
     g_string_append_printf(packer.text, "[{\"question\":\"runs\",\"values\":{}},%s]]", runs);
     if (packer.text->len <= most_bytes)

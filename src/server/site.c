@@ -17,13 +17,14 @@ json_t *site_runs(const struct site *site)
         struct subject *subject = site->subjects->pdata[i];
         struct subject_state state = subject_state(subject);
         json_t *run = append_object(runs);
-        put(run, "name", take_string(g_utf8_make_valid(subject_name(subject), -1)));
+        put(run, "name", take_string(g_utf8_make_valid(lineup_name(site->lineup, i), -1)));
         put(run, "running", json_boolean(state.is_running));
         put(run, "revision", json_integer(state.revision));
     }
     for (guint i = 0; i < site->plugins->len; i++)
         json_array_append_new(plugins, take_string(site_plugin_address(i)));
-    return json_pack("{si so so}", "schema_version", JSON_SCHEMA_VERSION, "runs", runs, "plugins", plugins);
+    return json_pack("{si so so sb}", "schema_version", JSON_SCHEMA_VERSION, "runs", runs, "plugins", plugins,
+                     "experiment", lineup_has_experiment(site->lineup));
 }
 
 char *site_answer(const struct site *site, const char *question, struct query *query)
@@ -35,5 +36,9 @@ char *site_answer(const struct site *site, const char *question, struct query *q
         return answer_text(site_runs(site));
     if (strcmp(question, "source") == 0)
         return answer_text(source_answer(site->source_roots, query));
+    if (strcmp(question, "compare") == 0)
+        return answer_text(lineup_compare(site->lineup, query));
+    if (strcmp(question, "lineup") == 0)
+        return answer_text(lineup_answer(site->lineup));
     return subject_answer(site->subjects->pdata[run], question, query);
 }

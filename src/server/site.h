@@ -2,12 +2,14 @@
 #ifndef SONDE_SERVER_SITE_H
 #define SONDE_SERVER_SITE_H
 
+#include "server/lineup.h"
 #include "server/subject.h"
 
 struct site {
     GPtrArray *subjects;
     GPtrArray *source_roots; /* from source_roots_new() */
     GPtrArray *plugins;      /* paths of the user's own views */
+    struct lineup *lineup;   /* its sides are the subjects, in their order */
 };
 
 /* The answer to `runs`. */

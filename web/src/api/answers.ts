@@ -4,6 +4,7 @@
  * Times are seconds from the start of the run. A *rank* is an index into `Layout.ranks`, which for one MPI world is
  * the world rank. A *thread* is an index into `Layout.threads`, and a *name* one into the answer's own `names`.
  */
+import type { Comparison, Lineup } from './compare';
 import type { Prediction, Quality, Report, ReportDetail } from './report';
 
 /** What a thread does at a moment. Each has one colour everywhere. */
@@ -263,6 +264,9 @@ export interface Questions {
   source: [{ file: string; line: number }, Source];
   /** Those of the selected ranks and their hosts. Where `total` is over 256, an even sample of each quantity. */
   tracks: [Selection & { width: number }, { tracks: Track[]; total: number }];
+  /** Of two indexes into `Runs.runs`, with at most `top` rows in a list. A variant stands for all its trials. */
+  compare: [{ a: number; b: number; top?: number }, Comparison];
+  lineup: [object, Lineup];
 
   // These need a trace.
   /** At most `rows` rows, and one more for each further thread of the ranks in `open`, which show their stacks. */
@@ -294,6 +298,8 @@ export type Answer<Q extends Question> = Questions[Q][1];
 export interface Runs {
   /** `revision` changes when a growing run has been read again. */
   runs: { name: string; running: boolean; revision: number }[];
+  /** Whether some are variants of an experiment, each shown by a typical run. */
+  experiment: boolean;
   /** The addresses of the user's own views. */
   plugins: string[];
   /** In an offline file, what it leaves out. */

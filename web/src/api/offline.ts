@@ -177,7 +177,8 @@ const shelves = new Map<number, Shelf>();
 
 export async function packedAnswer(question: string, values: Values): Promise<unknown> {
   const entries = await (unpacked ??= unpack());
-  if (question === 'runs') return new Shelf(entries).one(question);
+  if (['runs', 'lineup', 'compare'].includes(question))
+    return new Shelf(entries).one(question, ({ a, b }) => a === values.a && b === values.b);
   const run = Number(values.run);
   const shelf = shelves.get(run) ?? new Shelf(entries.filter(([asked]) => asked.values.run === run));
   shelves.set(run, shelf);

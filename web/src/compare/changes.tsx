@@ -1,17 +1,16 @@
-/** Two runs' functions, side by side. */
+/** Two sides' functions, kernels or entry methods, side by side. */
+import type { Change } from '../api/compare';
 import { drawXAxis, linear, plotBox, durationAxis } from '../kit/axes';
 import { Figure, type Size } from '../kit/figure';
-import { duration, integer } from '../kit/format';
+import { duration, integer, percent } from '../kit/format';
 import { colours } from '../kit/palette';
 import { Card, Legend } from '../kit/parts';
 import { fitted, type Surface } from '../kit/surface';
-import { Table, type Column } from '../kit/table';
-import type { Change } from './differences';
+import { Table, timeColumn, type Column } from '../kit/table';
+import { signed } from './words';
 
 const DRAWN = 12;
 const ROW = 26;
-
-export const signed = (seconds: number) => (seconds > 0 ? '+' : '') + duration(seconds);
 
 /** The runs are no categories, so they have none of those colours. */
 const fills = () => ({ a: colours().border, b: colours().muted });
@@ -20,20 +19,20 @@ export function ChangeBars({ changes, names }: { changes: Change[]; names: { a: 
   const rows = changes.slice(0, DRAWN);
   function draw(surface: Surface, size: Size) {
     const plot = plotBox(size, Math.min(size.width * 0.38, 280), 40, 30);
-    const most = Math.max(...rows.flatMap(({ a, b }) => [a?.self_s ?? 0, b?.self_s ?? 0]));
+    const most = Math.max(...rows.flatMap((row) => [row.a_s ?? 0, row.b_s ?? 0]));
     const x = linear(0, most, plot.x, plot.x + plot.width);
-    drawXAxis(surface, plot, { ...durationAxis(x, 80), title: 'Self time, summed over threads', grid: true });
+    drawXAxis(surface, plot, { ...durationAxis(x, 80), title: 'Time, summed over threads', grid: true });
     rows.forEach((row, i) => {
       const y = plot.y + i * ROW;
       surface.text(fitted(row.name, plot.x - 10), plot.x - 8, y + 10, { align: 'end' });
-      surface.rect(plot.x, y + 1, x(row.a?.self_s ?? 0) - plot.x, 9, { fill: fills().a });
-      surface.rect(plot.x, y + 10, x(row.b?.self_s ?? 0) - plot.x, 9, { fill: fills().b });
+      surface.rect(plot.x, y + 1, x(row.a_s ?? 0) - plot.x, 9, { fill: fills().a });
+      surface.rect(plot.x, y + 10, x(row.b_s ?? 0) - plot.x, 9, { fill: fills().b });
     });
   }
   return (
-    <Card title="The largest changes" span={5}>
+    <Card title="The largest changes" span={4}>
       <Figure
-        label="Self time in both runs"
+        label="Time on both sides"
         height={50 + ROW * rows.length}
         draw={draw}
         hover={({ y }) => rows[Math.floor((y - 10) / ROW)]?.name}
@@ -51,50 +50,63 @@ export function ChangeBars({ changes, names }: { changes: Change[]; names: { a: 
 function sideColumns(side: 'a' | 'b'): [Column<Change>, Column<Change>] {
   const name = side.toUpperCase();
   return [
-    {
-      title: `Self in ${name}`,
-      value: (row) => row[side]?.self_s,
-      format: duration,
-      unit: 's',
-      quality: (row) => row[side]?.self_quality ?? 'unavailable',
-    },
+    timeColumn(`Time in ${name}`, side),
     {
       title: `Calls in ${name}`,
-      value: (row) => row[side]?.calls,
+      value: (row) => row[`${side}_calls`],
       format: integer,
-      quality: (row) => row[side]?.calls_quality ?? 'unavailable',
+      quality: (row) => row[`${side}_calls_quality`],
     },
   ];
 }
 
-export function ChangeTable({ changes }: { changes: Change[] }) {
-  const [[selfA, callsA], [selfB, callsB]] = [sideColumns('a'), sideColumns('b')];
+interface ChangeTableProps {
+  title: string;
+  name: string;
+  changes: Change[];
+  hint?: string;
+  span?: 8;
+}
+
+export function ChangeTable({ title, name, changes, hint, span }: ChangeTableProps) {
+  const [[timeA, callsA], [timeB, callsB]] = [sideColumns('a'), sideColumns('b')];
   return (
-    <Card
-      title="Functions"
-      span={7}
-      hint="By the size of the change. A function that a run has no row for counts as no time there."
-    >
+    <Card title={title} span={span} hint={hint}>
       <Table
-        name="changes"
+        name={name}
         limit={DRAWN}
         rows={changes}
         columns={[
-          { title: 'Function', value: (row) => row.name },
-          selfA,
-          selfB,
+          { title: 'Name', value: (row) => row.name, render: (row) => <Hinted {...row} /> },
+          timeA,
+          timeB,
           {
             title: 'Change',
-            value: (row) => row.change,
+            value: (row) => row.change_s,
             format: signed,
             unit: 's',
-            quality: (row) => row.quality,
-            bar: () => colours().muted,
+            quality: (row) => (row.a_quality === 'exact' && row.b_quality === 'exact' ? 'exact' : 'estimated'),
+            bar: (row) => (row.significant ? colours().muted : 'transparent'),
           },
           callsA,
           callsB,
+          {
+            title: 'Of the change',
+            value: (row) => row.share,
+            format: percent,
+            render: ({ significant, share }) =>
+              significant ? share !== null && `${(100 * share).toFixed(0)}%` : <span class="muted">noise?</span>,
+          },
         ]}
       />
     </Card>
   );
 }
+
+/** A name, and for stripped code the guess at what it is. */
+export const Hinted = ({ name, hint }: { name: string; hint?: string }) => (
+  <>
+    {name}
+    {hint && <span class="muted">{` ${hint}`}</span>}
+  </>
+);

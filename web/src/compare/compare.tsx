@@ -1,31 +1,22 @@
-/** Two runs' functions and machines, and the scaling across all that are open. */
+/** What `sonde compare` says of two runs or variants, and the scaling across all that are open. */
+import type { Comparison, Lineup } from '../api/compare';
 import { ask, useLatest, useRun } from '../kit/ask';
-import { duration, marked, percent } from '../kit/format';
+import { compact, duration } from '../kit/format';
 import { Await, Card, Choice, Lead, Notice } from '../kit/parts';
 import { choiceParam, numberParam, update } from '../kit/state';
 import { Table } from '../kit/table';
-import { ChangeBars, ChangeTable, signed } from './changes';
-import { factPairs, functionChanges, type Change } from './differences';
-import { Scaling, type NamedReport } from './scaling';
+import { ChangeBars, ChangeTable } from './changes';
+import { Losses } from './losses';
+import { Curves } from './scaling';
+import { Variants } from './variants';
+import { bounds, change, digits, mean } from './words';
 import './compare.css';
 
-function sentence(a: NamedReport, b: NamedReport, largest: Change | undefined): string {
-  const [before, after] = [a.report.run.wall_s, b.report.run.wall_s];
-  const times =
-    before && after
-      ? `${b.name} took ${duration(after)}, ${percent(Math.abs(after / before - 1))} ${after < before ? 'less' : 'more'} than the ${duration(before)} of ${a.name}.`
-      : 'The wall time of one run is not known.';
-  const reason = largest?.change
-    ? ` ${largest.name} changed the most: ${marked(largest.change, largest.quality, signed)}.`
-    : '';
-  return `${times}${reason} Two single runs can’t tell a change from noise.`;
-}
-
-function RunChoice({ side, chosen }: { side: 'a' | 'b'; chosen: number }) {
+function RunChoice({ side, chosen }: { side: 'a' | 'b'; chosen: { a: number; b: number } }) {
   return (
     <label>
       <b>{`${side.toUpperCase()} `}</b>
-      <select value={chosen} onChange={(event) => update({ [side]: event.currentTarget.value })}>
+      <select value={chosen[side]} onChange={(event) => update({ ...chosen, [side]: event.currentTarget.value })}>
         {useRun().all.runs.map(({ name }, i) => (
           <option key={i} value={i}>
             {name}
@@ -36,12 +27,48 @@ function RunChoice({ side, chosen }: { side: 'a' | 'b'; chosen: number }) {
   );
 }
 
-function Facts({ a, b }: { a: NamedReport; b: NamedReport }) {
+function Measures({ comparison }: { comparison: Comparison }) {
+  const { a, b, energy, merit } = comparison;
+  const joules = (value: number) => `${compact(value)}J`.replace(/(\d)J/, '$1 J');
+  const rows = [
+    { ...comparison, title: 'Time', means: [a, b].map((side) => mean(side.time_s, side.time_high_s, duration)) },
+    energy && {
+      ...energy,
+      title: 'Energy',
+      means: [mean(energy.a_j, energy.a_high_j, joules), mean(energy.b_j, energy.b_high_j, joules)],
+    },
+    merit && {
+      ...merit,
+      title: merit.unit ? `${merit.name} (${merit.unit})` : merit.name,
+      means: [mean(merit.a, merit.a_high, digits), mean(merit.b, merit.b_high, digits)],
+    },
+  ].flatMap((row) => row ?? []);
+  return (
+    <Card title="Verdict" span={5}>
+      <Table
+        name="measures"
+        rows={rows}
+        columns={[
+          { title: 'Measure', value: (row) => row.title },
+          { title: 'A', value: (row) => row.means[0], isShort: true },
+          { title: 'B', value: (row) => row.means[1], isShort: true },
+          { title: 'Change', value: (row) => row.ratio, format: change },
+          { title: '95% interval', value: bounds, isShort: true },
+          { title: 'Verdict', value: (row) => row.verdict, isShort: true },
+        ]}
+      />
+    </Card>
+  );
+}
+
+function Facts({ comparison: { differences, agreements } }: { comparison: Comparison }) {
   const shown = choiceParam('facts', ['different', 'all']);
-  const rows = factPairs(a.report, b.report).filter((row) => shown === 'all' || row.a !== row.b);
+  const rows = shown === 'all' ? [...differences, ...agreements] : differences;
   return (
     <Card
-      title="Machines and settings"
+      title="Machines, libraries, inputs and settings"
+      span={7}
+      hint={differences.length > 1 && 'The likely causes first.'}
       controls={<Choice label="Facts" name="facts" value={shown} options={{ different: 'What differs', all: 'All' }} />}
     >
       {rows.length === 0 ? (
@@ -49,6 +76,7 @@ function Facts({ a, b }: { a: NamedReport; b: NamedReport }) {
       ) : (
         <Table
           name="differences"
+          limit={8}
           rows={rows}
           columns={[
             { title: 'What', value: (row) => row.what, isShort: true },
@@ -61,43 +89,74 @@ function Facts({ a, b }: { a: NamedReport; b: NamedReport }) {
   );
 }
 
-function Comparison({ runs }: { runs: NamedReport[] }) {
-  const chosen = (side: string, usual: number) =>
-    runs[numberParam(side) ?? -1] ? (numberParam(side) ?? usual) : usual;
-  const [first, second] = [chosen('a', 0), chosen('b', 1)];
-  const [a, b] = [runs[first], runs[second]];
-  if (!a || !b) return null;
-  const changes = functionChanges(a.report, b.report);
+function Details({ comparison }: { comparison: Comparison }) {
+  const { a, b, functions, kernels, entries, scaling, warnings } = comparison;
   return (
     <>
-      <Lead>{sentence(a, b, changes[0])}</Lead>
-      {[a, b].map(
-        ({ name, report }) =>
-          !report.run.complete && <Notice key={name}>{`${name} is not complete, so its times may be too low.`}</Notice>,
+      <Lead>{[comparison.text, comparison.cause, scaling?.text].filter(Boolean).join(' ')}</Lead>
+      {warnings.length > 0 && <Notice>{warnings.join(' ')}</Notice>}
+      <Measures comparison={comparison} />
+      <Facts comparison={comparison} />
+      {scaling && <Losses comparison={comparison} scaling={scaling} />}
+      {kernels && <ChangeTable title="GPU kernels and copies" name="kernels" changes={kernels} />}
+      {entries && <ChangeTable title="Entry methods" name="entries" changes={entries} />}
+      {functions.length > 0 && (
+        <>
+          <ChangeBars changes={functions} names={{ a: a.name, b: b.name }} />
+          <ChangeTable
+            title="Functions and MPI calls"
+            name="changes"
+            span={8}
+            changes={functions}
+            hint="By the size of the change. Each includes the insides of the libraries that it is the way into."
+          />
+        </>
       )}
+    </>
+  );
+}
+
+function Pair({ chosen }: { chosen: { a: number; b: number } }) {
+  const { runs } = useRun().all;
+  const asked = useLatest(JSON.stringify([chosen, runs]), () => ask(0, 'compare', chosen));
+  return (
+    <>
       <p class="control span-12 run-choices">
-        <RunChoice side="a" chosen={first} />
-        <RunChoice side="b" chosen={second} />
+        <RunChoice side="a" chosen={chosen} />
+        <RunChoice side="b" chosen={chosen} />
         <span class="muted">Whole runs are compared, whatever is selected.</span>
       </p>
-      <ChangeBars changes={changes} names={{ a: a.name, b: b.name }} />
-      <ChangeTable changes={changes} />
-      <Facts a={a} b={b} />
-      <Scaling runs={runs} />
+      <Await asked={asked}>{(comparison) => <Details comparison={comparison} />}</Await>
+    </>
+  );
+}
+
+function Whole({ lineup: { sides, curves, notes } }: { lineup: Lineup }) {
+  const { runs, experiment } = useRun().all;
+  const index = (name: string) => (runs[numberParam(name) ?? -1] ? numberParam(name) : undefined);
+  const b = index('b') ?? sides.find(({ baseline }) => baseline !== null)?.run ?? 1;
+  const a = index('a') ?? sides.find(({ run }) => run === b)?.baseline ?? 0;
+  const scaling = <Curves all={curves} meritName={sides.find((side) => side.merit_name)?.merit_name ?? undefined} />;
+  return (
+    <>
+      {notes.length > 0 && <Notice>{notes.join(' ')}</Notice>}
+      {experiment && <Variants sides={sides} chosen={b} />}
+      {experiment && scaling}
+      {runs.length > 1 && <Pair chosen={{ a, b }} />}
+      {!experiment && scaling}
     </>
   );
 }
 
 export function Compare() {
-  const { runs } = useRun().all;
-  const asked = useLatest(runs.length > 1 ? JSON.stringify(runs) : null, () =>
-    Promise.all(runs.map(async ({ name }, index) => ({ name, report: await ask(index, 'report', {}) }))),
-  );
-  if (runs.length < 2)
+  const { runs, experiment } = useRun().all;
+  const hasSeveral = runs.length > 1 || experiment;
+  const asked = useLatest(hasSeveral ? JSON.stringify(runs) : null, () => ask(0, 'lineup', {}));
+  if (!hasSeveral)
     return (
       <Notice>
         There is one run here. To compare several, name them all: <code>sonde view A B …</code>
       </Notice>
     );
-  return <Await asked={asked}>{(reports) => <Comparison runs={reports} />}</Await>;
+  return <Await asked={asked}>{(lineup) => <Whole lineup={lineup} />}</Await>;
 }

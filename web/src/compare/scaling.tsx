@@ -1,96 +1,206 @@
-/** All runs' times against their numbers of ranks. */
-import type { Report } from '../api/report';
-import { drawXAxis, drawYAxis, linear, logarithmic, plotBox, durationAxis } from '../kit/axes';
+/** Time, speed-up or the figure of merit against a parameter, with the laws that fit. */
+import type { Curve, Fit, Point } from '../api/compare';
+import { drawXAxis, drawYAxis, logarithmic, plotBox, valueAxis, type Scale } from '../kit/axes';
 import { Figure, type Size } from '../kit/figure';
-import { counted, duration, integer, percent } from '../kit/format';
-import { colours } from '../kit/palette';
-import { Card } from '../kit/parts';
+import { compact, duration, percent } from '../kit/format';
+import { colours, SERIES } from '../kit/palette';
+import { Card, Choice, Legend } from '../kit/parts';
+import { choiceParam, param } from '../kit/state';
 import type { Surface } from '../kit/surface';
-import { Table } from '../kit/table';
+import { Table, type Column } from '../kit/table';
+import { digits, factor, mean } from './words';
 
-export interface NamedReport {
-  name: string;
-  report: Report;
+const FIT_STEPS = 48;
+const LEAST_TICK_GAP = 36;
+
+type Maybe = number | null;
+
+interface Quantity {
+  format: (value: number) => string;
+  /** The value and its bounds. */
+  of: (point: Point, first: Point) => Maybe[];
+  /** What a time of a model comes to, if it comes to anything. */
+  fromTime?: (time: number, first: Point) => number;
 }
 
-function pointsOf(runs: NamedReport[]) {
-  const points = runs
-    .flatMap(({ name, report }) =>
-      report.run.wall_s ? { name, ranks: Math.max(report.run.ranks, 1), time: report.run.wall_s, mpi: report.mpi } : [],
-    )
-    .sort((a, b) => a.ranks - b.ranks);
-  const [base = { ranks: 1, time: 1 }] = points;
-  return points.map((point) => ({
-    ...point,
-    speedup: base.time / point.time,
-    ideal: (base.time * base.ranks) / point.ranks,
-  }));
+const speedup = (time: number, first: Point) => (first.time_s ?? 0) / time;
+
+const QUANTITIES = {
+  time: {
+    format: duration,
+    of: (point) => [point.time_s, point.time_low_s, point.time_high_s],
+    fromTime: (time) => time,
+  },
+  speedup: { format: (value) => `${digits(value)}×`, of: (point) => [point.speedup], fromTime: speedup },
+  merit: { format: compact, of: (point) => [point.merit, point.merit_low, point.merit_high] },
+} satisfies Record<string, Quantity>;
+
+const fitAt = (fit: Fit, x: number) =>
+  fit.factor_s * (fit.law === 'amdahl' ? fit.serial_fraction + (1 - fit.serial_fraction) / x : x ** fit.exponent);
+
+const colourOf = (index: number) => SERIES[index % SERIES.length] ?? '';
+
+function drawCurve(surface: Surface, curve: Curve, quantity: Quantity, colour: string, x: Scale, y: Scale): void {
+  const [first, last] = [curve.points[0], curve.points.at(-1)];
+  const { fromTime } = quantity;
+  if (!first || !last) return;
+  const along = (time: (at: number) => number) =>
+    Array.from(
+      { length: fromTime ? FIT_STEPS + 1 : 0 },
+      (_, i) => first.x * (last.x / first.x) ** (i / FIT_STEPS),
+    ).flatMap((at) => [x(at), y(fromTime?.(time(at), first) ?? 0)]);
+  if (curve.is_scale)
+    surface.path(
+      along((at) => ((first.time_s ?? 0) * first.x) / at),
+      { stroke: colours().muted, dash: [2, 3] },
+    );
+  const fits = fromTime ? curve.fits : [];
+  fits.forEach((fit, i) =>
+    surface.path(
+      along((at) => fitAt(fit, at)),
+      { stroke: colour, ...(i === 0 ? { width: 2 } : { dash: [7, 4] }) },
+    ),
+  );
+  const known = curve.points.flatMap((point) => {
+    const [value, low, high] = quantity.of(point, first);
+    return typeof value === 'number' ? [{ at: x(point.x), value, low: low ?? value, high: high ?? value }] : [];
+  });
+  if (fits.length === 0)
+    surface.path(
+      known.flatMap(({ at, value }) => [at, y(value)]),
+      { stroke: colour, width: 2 },
+    );
+  for (const { at, value, low, high } of known) {
+    surface.path([at - 4, y(low), at + 4, y(low), at, y(low), at, y(high), at - 4, y(high), at + 4, y(high)], {
+      stroke: colour,
+    });
+    surface.circle(at, y(value), 3.5, { fill: colour });
+  }
 }
 
-export function Scaling({ runs }: { runs: NamedReport[] }) {
-  const points = pointsOf(runs);
-  const [first, last] = [points[0], points.at(-1)];
-  if (!first || !last || first.ranks === last.ranks) return null;
+function Chart({ curves, quantity, title }: { curves: Curve[]; quantity: Quantity; title: string }) {
+  const parameter = curves[0]?.parameter ?? '';
+  const points = curves.flatMap(({ points: own }) => own);
+  const places = [...new Set(points.map((point) => point.x))].sort((a, b) => a - b);
+  const [least = 1, most = 1] = [places[0], places.at(-1)];
+  const values = curves.flatMap(({ points: own }) => own.flatMap((point) => quantity.of(point, own[0] ?? point)));
+  // A wide interval may leave the plot, rather than flatten the curves.
+  const means = curves.flatMap(({ points: own }) => own.map((point) => quantity.of(point, own[0] ?? point)[0] ?? 0));
+  const top = Math.min(1.08 * Math.max(...values.map(Number)), 1.5 * Math.max(...means));
   const frame = (size: Size) => {
     const plot = plotBox(size, 70, 40);
-    const x = logarithmic(first.ranks / 1.15, last.ranks * 1.15, plot.x, plot.x + plot.width, 2);
-    return { plot, x, y: linear(0, 1.1 * Math.max(...points.map(({ time }) => time)), plot.y + plot.height, plot.y) };
+    const margin = (most / least) ** 0.06;
+    return { plot, x: logarithmic(least / margin, most * margin, plot.x, plot.x + plot.width, 2) };
   };
   const draw = (surface: Surface, size: Size) => {
-    const { plot, x, y } = frame(size);
-    const { accent, muted } = colours();
-    drawYAxis(surface, plot, { ...durationAxis(y), title: 'Wall time' });
-    drawXAxis(surface, plot, {
-      scale: x,
-      format: integer,
-      title: 'Ranks',
-      ticks: [...new Set(points.map(({ ranks }) => ranks))],
-    });
-    surface.path(
-      points.flatMap(({ ranks, ideal }) => [x(ranks), y(ideal)]),
-      { stroke: muted, dash: [4, 3] },
+    const { plot, x } = frame(size);
+    const axis = valueAxis(
+      quantity === QUANTITIES.speedup ? 1.2 * top : top,
+      plot.y + plot.height,
+      plot.y,
+      quantity.format,
     );
-    surface.text('ideal', x(last.ranks), y(last.ideal) + 10, { fill: muted, align: 'middle' });
-    surface.path(
-      points.flatMap(({ ranks, time }) => [x(ranks), y(time)]),
-      { stroke: accent, width: 2 },
+    let taken = -Infinity;
+    const ticks = places.filter((place) => x(place) - taken >= LEAST_TICK_GAP && (taken = x(place)));
+    drawYAxis(surface, plot, { ...axis, title });
+    drawXAxis(surface, plot, { scale: x, format: digits, title: parameter, ticks });
+    surface.clip(plot, () =>
+      curves.forEach((curve, i) => drawCurve(surface, curve, quantity, colourOf(i), x, axis.scale)),
     );
-    for (const { ranks, time } of points) surface.circle(x(ranks), y(time), 4, { fill: accent });
   };
   return (
+    <Figure
+      label={`${title} against ${parameter}`}
+      height={270}
+      draw={draw}
+      hover={(spot) =>
+        points
+          .filter((point) => Math.abs(frame(spot).x(point.x) - spot.x) < 12)
+          .map((point) => `${point.name}: ${mean(point.time_s, point.time_high_s, duration)}`)
+          .join('\n')
+      }
+    />
+  );
+}
+
+function Points({ curves }: { curves: Curve[] }) {
+  const ofScale: Column<Point>[] = [
+    { title: 'Speed-up', value: (row) => row.speedup, format: factor },
+    { title: 'Efficiency', value: (row) => row.efficiency, format: percent },
+  ];
+  return (
+    <Card title="Points and fits" span={6} hint="Against each curve’s first point, start-up included.">
+      <Table
+        name="scaling"
+        limit={10}
+        rows={curves.flatMap(({ points }) => points)}
+        columns={[
+          { title: 'Run', value: (row) => row.name },
+          { title: curves[0]?.parameter ?? '', value: (row) => row.x, format: digits },
+          {
+            title: 'Wall time',
+            value: (row) => row.time_s,
+            format: duration,
+            unit: 's',
+            render: (row) => mean(row.time_s, row.time_high_s, duration),
+          },
+          ...(curves.some((curve) => curve.is_scale) ? ofScale : []),
+        ]}
+      />
+      {curves.flatMap(({ name, fits }) =>
+        fits.map(({ text }) => (
+          <p key={name + text} class="fit">
+            {name ? `${name}: ${text}` : text}
+          </p>
+        )),
+      )}
+      {curves.every(({ fits }) => fits.length === 0) && <p class="hint">A fit needs three points.</p>}
+    </Card>
+  );
+}
+
+export function Curves({ all, meritName }: { all: Curve[]; meritName: string | undefined }) {
+  const parameters = [...new Set([...all.filter((curve) => curve.is_scale), ...all].map((curve) => curve.parameter))];
+  const parameter = parameters.find((name) => name === param('axis')) ?? parameters[0];
+  if (parameter === undefined) return null;
+  const curves = all.filter((curve) => curve.parameter === parameter);
+  const isScale = curves.some((curve) => curve.is_scale);
+  const titles: Record<string, string> = {
+    time: 'Wall time',
+    ...(isScale && { speedup: 'Speed-up' }),
+    ...(meritName && { merit: meritName }),
+  };
+  const wanted = choiceParam('plot', ['time', 'speedup', 'merit']);
+  const shown = wanted in titles ? wanted : 'time';
+  const hints = [
+    'Bars are 95% intervals.',
+    curves.some(({ fits }) => fits.length > 0) && shown !== 'merit' && 'The solid line is the best fit.',
+    isScale && shown !== 'merit' && 'The dotted ideal is for the same problem throughout.',
+  ];
+  return (
     <>
-      <Card title="Scaling" span={5} hint="The ideal is for the same problem on more ranks.">
-        <Figure
-          label="Wall time against ranks"
-          height={250}
-          draw={draw}
-          hover={(spot) => {
-            const near = points.filter(({ ranks }) => Math.abs(frame(spot).x(ranks) - spot.x) < 12);
-            return near
-              .map(({ name, ranks, time }) => `${name}: ${duration(time)} on ${counted(ranks, 'rank')}`)
-              .join('\n');
-          }}
-        />
+      <Card
+        title="Scaling"
+        span={6}
+        hint={hints.filter(Boolean).join(' ')}
+        controls={
+          <>
+            {parameters.length > 1 && (
+              <Choice
+                label="Parameter"
+                name="axis"
+                value={parameter}
+                options={Object.fromEntries(parameters.map((name) => [name, name]))}
+              />
+            )}
+            {Object.keys(titles).length > 1 && <Choice label="Quantity" name="plot" value={shown} options={titles} />}
+          </>
+        }
+      >
+        <Chart curves={curves} quantity={QUANTITIES[shown]} title={titles[shown] ?? ''} />
+        {curves.length > 1 && <Legend entries={curves.map(({ name }, i) => ({ label: name, fill: colourOf(i) }))} />}
       </Card>
-      <Card title="All runs" span={7} hint="Against the run with the fewest ranks, start-up included.">
-        <Table
-          name="scaling"
-          rows={points}
-          columns={[
-            { title: 'Run', value: (row) => row.name },
-            { title: 'Ranks', value: (row) => row.ranks, format: integer },
-            { title: 'Wall time', value: (row) => row.time, format: duration, unit: 's' },
-            { title: 'Speed-up', value: (row) => row.speedup, format: (value) => `${value.toFixed(2)}×` },
-            { title: 'Of the ideal', value: (row) => row.ideal / row.time, format: percent },
-            {
-              title: 'Parallel efficiency',
-              value: (row) => row.mpi?.efficiency.parallel,
-              format: percent,
-              quality: (row) => row.mpi?.efficiency.parallel_quality ?? 'unavailable',
-            },
-          ]}
-        />
-      </Card>
+      <Points curves={curves} />
     </>
   );
 }

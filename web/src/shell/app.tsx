@@ -54,7 +54,7 @@ function Guarded({ view }: { view: View }) {
 
 function Page({ run }: { run: Run }) {
   const views = [...VIEWS, ...usePlugins(run.all.plugins)];
-  const view = views.find(({ id }) => id === param('view')) ?? views[0];
+  const view = views.find(({ id }) => id === (param('view') ?? (run.all.experiment && 'compare'))) ?? views[0];
   useKeys(run.layout, views);
   useEffect(() => {
     document.title = `${run.name} · ${view?.title ?? ''} · sonde`;

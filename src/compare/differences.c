@@ -1,0 +1,171 @@
+/* What differs between the machines, settings and inputs of two sides, and how likely each is to matter. */
+#include "compare/comparison.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    UNLISTED = -1, /* it changes from run to run, or is told elsewhere */
+    WEIGHT_LOAD = 42,
+};
+
+/* Load averages that differ by less than this share of the CPUs are the same. */
+#define LOAD_SHARE 0.75
+
+/* The first that matches counts. */
+static const struct fact_rule {
+    const char *glob, *kind;
+    int weight;
+} fact_rules[] = {
+    {"library.*", "library", UNLISTED},
+    {"program.*", "program", UNLISTED},
+    {"kernel.boot_id", "machine", UNLISTED},
+    {"load.*", "machine", UNLISTED},
+    {"job.*.id", "setting", UNLISTED},
+    {"job.*.step", "setting", UNLISTED},
+    {"sonde.add_latency", "setting", 85},
+    {"sonde.max_bandwidth", "setting", 85},
+    {"input.*", "input", 80},
+    {"parameter.*", "setting", 78},
+    {"sonde.tune", "setting", 72},
+    {"cpu.name", "machine", 70},
+    {"gpu.*.name", "machine", 70},
+    {"command", "setting", 65},
+    {"env.*PATH", "setting", 38},
+    {"env.*", "setting", 60},
+    {"sonde.trace", "setting", 56},
+    {"sonde.budget", "setting", 56},
+    {"sonde.*", "setting", 12},
+    {"hosts", "machine", 55},
+    {"place.*", "setting", 52},
+    {"mpi.*", "library", 50},
+    {"cpu.governor", "machine", 48},
+    {"cpu.turbo", "machine", 48},
+    {"cpu.quota*", "machine", 48},
+    {"cpu.smt", "machine", 46},
+    {"cpu.extensions", "machine", 46},
+    {"topology.cores", "machine", 44},
+    {"binding.*", "setting", 36},
+    {"memory.*huge_pages", "machine", 34},
+    {"gpu.*", "machine", 30},
+    {"driver.*", "machine", 30},
+    {"topology.*", "machine", 28},
+    {"cpu.*", "machine", 26},
+    {"git.*", "input", 24},
+    {"modules", "setting", 22},
+    {"conda", "setting", 22},
+    {"job.*", "setting", 8},
+    {"host", "machine", 10},
+    {"*", "machine", 18},
+};
+
+static const struct fact_rule *rule_of(const char *key)
+{
+    const struct fact_rule *rule = fact_rules;
+    while (rule + 1 < fact_rules + G_N_ELEMENTS(fact_rules) && fnmatch(rule->glob, key, 0) != 0)
+        rule++;
+    return rule;
+}
+
+static void add_fact(GArray *facts, const char *what, const char *kind, int weight, const char *a, const char *b)
+{
+    const struct difference fact = {g_strdup(what), {g_strdup(a), g_strdup(b)}, kind, weight, .share = NAN};
+    g_array_append_val(facts, fact);
+}
+
+/* That one side has not recorded a kind of fact is no difference between the two. */
+static bool can_know(const struct side *side, const char *key)
+{
+    static const char *const of_experiments[] = {"input.", "parameter.", "place."};
+    for (size_t i = 0; i < G_N_ELEMENTS(of_experiments); i++)
+        if (g_str_has_prefix(key, of_experiments[i]))
+            return side->experiment;
+    return g_str_has_prefix(key, "sonde.") ? side->digests->len > 0 : side_fact(side, "topology.cpus") != NULL;
+}
+
+static void add_recorded(const struct comparison *comparison, GArray *facts)
+{
+    for (int which = 0; which < SIDE_COUNT; which++) {
+        const struct side *other = comparison->sides[!which];
+        GHashTableIter at;
+        g_hash_table_iter_init(&at, comparison->sides[which]->facts);
+        for (void *key, *value; g_hash_table_iter_next(&at, &key, &value);) {
+            const struct fact_rule *rule = rule_of(key);
+            const char *others = side_fact(other, key);
+            if (rule->weight == UNLISTED || (others ? which == SIDE_B : !can_know(other, key)))
+                continue;
+            if (others || !g_str_has_prefix(key, "binding."))
+                add_fact(facts, key, rule->kind, rule->weight, which == SIDE_A ? value : NULL,
+                         which == SIDE_A ? others : value);
+        }
+    }
+}
+
+static void add_count(GArray *facts, const char *what, int64_t a, int64_t b)
+{
+    g_autofree char *of_a = g_strdup_printf("%" PRId64, a), *of_b = g_strdup_printf("%" PRId64, b);
+    add_fact(facts, what, "scale", WEIGHT_SCALE, of_a, of_b);
+}
+
+/* Of the first run, since later ones see the load of those before. */
+static double number_of(const struct side *side, const char *key)
+{
+    const char *text = g_hash_table_lookup(side_digest(side, 0)->facts, g_intern_string(key));
+    return text ? g_ascii_strtod(text, NULL) : NAN;
+}
+
+static void add_derived(const struct comparison *comparison, GArray *facts)
+{
+    const struct side *a = comparison->sides[SIDE_A], *b = comparison->sides[SIDE_B];
+    if (a->digests->len == 0 || b->digests->len == 0)
+        return;
+    add_count(facts, "ranks", a->scale.ranks, b->scale.ranks);
+    add_count(facts, "threads", a->scale.threads, b->scale.threads);
+    double load_a = number_of(a, "load.average_before"), load_b = number_of(b, "load.average_before");
+    double own = fmax(scale_units(a->scale), scale_units(b->scale));
+    if (comparison->is_paired || !(fabs(load_a - load_b) > fmax(LOAD_SHARE * number_of(a, "topology.cpus"), own)))
+        return;
+    g_autofree char *of_a = g_strdup_printf("%.1f", load_a), *of_b = g_strdup_printf("%.1f", load_b);
+    add_fact(facts, "load.average_before", "machine", WEIGHT_LOAD, of_a, of_b);
+}
+
+static void difference_clear(void *data)
+{
+    struct difference *difference = data;
+    g_free(difference->what);
+    g_free(difference->values[SIDE_A]);
+    g_free(difference->values[SIDE_B]);
+    g_free(difference->phrase);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    return strverscmp(((const struct difference *)a)->what, ((const struct difference *)b)->what);
+}
+
+static int by_weight(const void *a, const void *b)
+{
+    return (((const struct difference *)b)->weight - ((const struct difference *)a)->weight) ?: by_name(a, b);
+}
+
+void differences_find(struct comparison *comparison)
+{
+    g_autoptr(GArray) facts = g_array_new(FALSE, FALSE, sizeof(struct difference));
+    add_recorded(comparison, facts);
+    add_derived(comparison, facts);
+    differences_add_binaries(comparison, facts);
+    comparison->differences = g_array_new(FALSE, FALSE, sizeof(struct difference));
+    comparison->agreements = g_array_new(FALSE, FALSE, sizeof(struct difference));
+    g_array_set_clear_func(comparison->differences, difference_clear);
+    g_array_set_clear_func(comparison->agreements, difference_clear);
+    for (guint i = 0; i < facts->len; i++) {
+        const struct difference *fact = &g_array_index(facts, struct difference, i);
+        bool is_same = g_strcmp0(fact->values[SIDE_A], fact->values[SIDE_B]) == 0;
+        g_array_append_vals(is_same ? comparison->agreements : comparison->differences, fact, 1);
+    }
+    g_array_sort(comparison->differences, by_weight);
+    g_array_sort(comparison->agreements, by_name);
+}
