@@ -187,6 +187,16 @@ static const char *engine_of(const struct charger *charger, const struct catalog
     return NULL;
 }
 
+/* An untimed entry that ends in a jump leaves no frame. It is taken to be the one that the code mostly ran under. */
+static uint32_t missing_entry(const struct profile *profile, const struct cell *cell)
+{
+    const struct function *function = catalog_function(profile->catalog, cell->owner.function);
+    const struct function_profile *whole = profile_find(profile, cell->owner.function);
+    if (cell->owner.kind != OWNER_ENTRY || *function->symbol || !whole || !whole->named_caller)
+        return 0;
+    return catalog_function(profile->catalog, whole->named_caller)->module == function->module ? whole->named_caller : 0;
+}
+
 static struct charge charge_of(const struct charger *charger, const struct profile *profile, const struct cell *cell)
 {
     const struct catalog *catalog = profile->catalog;
@@ -207,6 +217,13 @@ static struct charge charge_of(const struct charger *charger, const struct profi
     charge.name = cell->is_waiting ? charge.module : lasting_name(catalog, cell->owner.function);
     if (cell->is_waiting)
         return charge;
+    uint32_t entry = missing_entry(profile, cell);
+    if (entry) {
+        charge.name = lasting_name(catalog, entry);
+        charge.quality = quality_weaker(charge.quality, QUALITY_ESTIMATED);
+        charge.calls.quality = QUALITY_EXACT;
+        return charge;
+    }
     if (whole)
         charge.calls = whole->calls;
     if (*catalog_function(catalog, cell->owner.function)->symbol)
@@ -278,7 +295,8 @@ GArray *charger_charges(const struct charger *charger, const struct explanation 
     for (uint32_t i = 0; i < charger->cells.count; i++) {
         const struct cell *cell = tally_row(&charger->cells, i);
         struct charge charge = charge_of(charger, explanation->profile, cell);
-        g_hash_table_add(names, (char *)charge.name);
+        if (!missing_entry(explanation->profile, cell))
+            g_hash_table_add(names, (char *)charge.name);
         if (charge.kind == CHARGE_MPI && explanation->mpi)
             continue;
         if (!g_hash_table_add(counted, GUINT_TO_POINTER(cell->owner.function + 1)))

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define SEPARATOR " | "
+#define BARRIER_MOST_NS 100e3
 
 enum {
     MOST_VALUES = 8
@@ -148,12 +149,28 @@ static void divide_among_pes(struct digest *digest, const struct charm_profile *
     spend(digest, EXPENSE_COMMUNICATION, charm->runtime.value);
 }
 
-static void divide_among_ranks(struct digest *digest, const struct efficiency *efficiency)
+/* A barrier moves no data, so what it takes beyond any network's latency is waiting. */
+static double barrier_waits_ns(const struct mpi_profile *mpi)
 {
+    double waits_ns = 0;
+    for (guint i = 0; i < mpi->calls->len; i++) {
+        const struct mpi_calls *calls = &g_array_index(mpi->calls, struct mpi_calls, i);
+        if (strcasestr(calls->site.name, "_barrier"))
+            waits_ns += fmax(calls->blocking_ns - BARRIER_MOST_NS * (double)calls->sums.calls, 0);
+    }
+    return waits_ns;
+}
+
+static void divide_among_ranks(struct digest *digest, const struct mpi_profile *mpi)
+{
+    const struct efficiency *efficiency = &mpi->efficiency;
     double all_ns = fmin(efficiency->elapsed_ns * scale_units(digest->scale), digest->expenses_ns[EXPENSE_WORK]);
+    double in_mpi_ns = all_ns * (1 - efficiency->parallel.value);
+    double waits_ns = fmax(all_ns * (efficiency->communication.value - efficiency->parallel.value),
+                           fmin(barrier_waits_ns(mpi) * (double)digest->scale.threads, in_mpi_ns));
     spend(digest, EXPENSE_STARTUP, digest->expenses_ns[EXPENSE_WORK] - all_ns);
-    spend(digest, EXPENSE_RANK_WAITS, all_ns * (efficiency->communication.value - efficiency->parallel.value));
-    spend(digest, EXPENSE_COMMUNICATION, all_ns * (1 - efficiency->communication.value));
+    spend(digest, EXPENSE_RANK_WAITS, waits_ns);
+    spend(digest, EXPENSE_COMMUNICATION, in_mpi_ns - waits_ns);
 }
 
 static void divide_among_teams(struct digest *digest, const struct openmp_profile *openmp)
@@ -187,7 +204,7 @@ static void divide(struct digest *digest, const struct explanation *explanation)
         return;
     }
     if (mpi && mpi->efficiency.parallel.quality != QUALITY_UNAVAILABLE)
-        divide_among_ranks(digest, &mpi->efficiency);
+        divide_among_ranks(digest, mpi);
     else if (openmp)
         spend(digest, EXPENSE_STARTUP, digest->expenses_ns[EXPENSE_WORK] - openmp->window_ns * scale_units(digest->scale));
     if (digest->is_openmp)

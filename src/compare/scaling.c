@@ -14,6 +14,9 @@
 /* With this much of its time in one thread, a function is serial. */
 #define ALONE_SHARE 0.9
 
+/* Times the growth of the units. Beyond this it took next to nothing before, and the ratio says no more than that. */
+#define MOST_TIME_RATIO 50
+
 /* Of the larger side's wall time. */
 #define LISTED_SHARE 0.002
 
@@ -61,8 +64,9 @@ static double work_ns(const struct account_book *book, const struct contrast *co
 static struct shortfall_part part_of(const struct account_book *book, const struct contrast *contrast, double time_s)
 {
     double calls_ratio = contrast_calls_ratio(contrast), before_ns = work_ns(book, contrast, book->smaller);
+    double after_ns = work_ns(book, contrast, book->larger), most_ratio = MOST_TIME_RATIO * book->growth;
     return (struct shortfall_part){contrast->name, contrast->hint, time_s,
-                                   before_ns > 0 ? work_ns(book, contrast, book->larger) / before_ns : NAN,
+                                   before_ns > after_ns / most_ratio ? after_ns / before_ns : NAN,
                                    book->smaller == SIDE_A ? calls_ratio : 1 / calls_ratio};
 }
 
@@ -305,7 +309,7 @@ struct scaling *scaling_of(const struct comparison *comparison)
     struct interval ratio = time->ratio;
     *scaling = (struct scaling){
         .smaller = smaller,
-        .speedup = smaller == SIDE_B ? ratio : (struct interval){1 / ratio.value, 1 / ratio.high, 1 / ratio.low},
+        .speedup = smaller == SIDE_B ? ratio : interval_inverse(ratio),
         .ideal_speedup = book.growth,
         .shortfall_s = after_s - before_s / book.growth,
         .work_ratio = after[EXPENSE_WORK] / before[EXPENSE_WORK],

@@ -151,8 +151,10 @@ static void append_blame(GString *text, const struct contrast *contrast)
     append_name(text, contrast->name, contrast->hint);
     append_share(text, contrast->share);
     double calls_ratio = contrast_calls_ratio(contrast);
-    if (fabs(calls_ratio - 1) > 0.05)
-        g_string_append_printf(text, ", with %.3g times the calls", calls_ratio);
+    if (calls_ratio > 1.05)
+        g_string_append_printf(text, calls_ratio < 999 ? ", with %.3g times the calls" : ", with %.0f times the calls", calls_ratio);
+    else if (calls_ratio < 0.95)
+        g_string_append_printf(text, ", with %.0f%% fewer calls", floor(100 * (1 - calls_ratio)));
 }
 
 static void append_difference(GString *text, const struct difference *difference)

@@ -65,6 +65,7 @@ static struct side *side_of_variant(const struct experiment *experiment, guint i
     g_autoptr(GPtrArray) trials = experiment_counted_trials(experiment, index);
     double median = series_summarize(side_series(side, MEASURE_TIME)).median, nearest = INFINITY;
     side->run_count = trials->len;
+    side->start_unix_s = trials->len ? ((const struct trial *)trials->pdata[0])->start_unix_s : 0;
     for (guint i = 0; i < trials->len; i++) {
         const struct trial *trial = trials->pdata[i];
         if (!trial->run)
@@ -89,7 +90,11 @@ bool sides_took_turns(const struct side *a, const struct side *b)
 struct interval side_ratio(const struct side *a, const struct side *b, enum measure measure)
 {
     struct series of_a = side_series(a, measure), of_b = side_series(b, measure);
-    return sides_took_turns(a, b) ? interval_of_paired_ratio(of_a, of_b) : interval_of_unpaired_ratio(of_a, of_b);
+    if (sides_took_turns(a, b))
+        return interval_of_paired_ratio(of_a, of_b);
+    if (a->start_unix_s <= b->start_unix_s)
+        return interval_of_unpaired_ratio(of_a, of_b);
+    return interval_inverse(interval_of_unpaired_ratio(of_b, of_a));
 }
 
 static void state_texts(struct side *side, const char *prefix, const GPtrArray *texts)

@@ -19,6 +19,7 @@ struct side {
     const struct variant *variant;
     GArray *values[MEASURE_COUNT]; /* double, by round; NAN where it failed */
     guint run_count, failed_count; /* those that count, and those that don't */
+    double start_unix_s; /* of its first trial */
     GPtrArray *runs;               /* the folders of those that count */
     char *typical_run;             /* the one nearest to the median time; NULL if none counts */
 

@@ -32,7 +32,7 @@ static const char *signed_duration(struct page *page, double time_s)
 
 static const char *factor(struct page *page, double ratio)
 {
-    return isfinite(ratio) ? page_format(page, ratio < 100 ? "%.2fx" : "%.0fx", ratio) : "";
+    return isfinite(ratio) ? page_format(page, ratio < 0.1 ? "%.2gx" : ratio < 100 ? "%.2fx" : "%.0fx", ratio) : "";
 }
 
 static const char *short_name(struct page *page, const char *name)

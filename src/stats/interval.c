@@ -6,15 +6,21 @@
 #include <math.h>
 
 /* Of the 5% in which an interval may miss, the rest is spent on skew and on stopping when the spread looks small. */
-static const double nominal_tails = 0.02;
+static const double nominal_tails = 0.03;
+static const double level_tails = 0.02;
+
+/* The correlation of a short series is mostly chance, so it is shrunk as if there were this many more runs without any. */
+static const double correlation_prior_runs = 15;
 static const double max_correlation = 0.9;
+
+/* Sooner than this an interval must be tighter in proportion, since a lucky streak would else end the repeats. */
+static const double settled_rounds = 25;
 
 /* A mean, and how well it is known. */
 struct moments {
     double count, mean;
     double variance, degrees; /* of the mean */
     double trend;             /* the change over the whole series along a fitted line */
-    double trend_variance;    /* what noise alone gives it */
 };
 
 static struct moments moments_of(struct series series)
@@ -38,25 +44,24 @@ static struct moments moments_of(struct series series)
     }
     /* Runs that resemble their neighbours tell as much as fewer would. The estimate is corrected for its bias. */
     double correlation = squares > 0 ? lagged / squares : 0;
-    correlation = CLAMP(correlation + (1 + 3 * correlation) / n, 0, max_correlation);
+    correlation = CLAMP((correlation + (1 + 3 * correlation) / n) * n / (n + correlation_prior_runs), 0, max_correlation);
     double effective = fmax(n * (1 - correlation) / (1 + correlation), 1);
     moments.variance = squares / (n - 1) / effective;
-    moments.degrees = fmax(effective - 1, fmin(n - 1, 3));
+    moments.degrees = n - 1;
     double lever = n * (n * n - 1) / 12;
     moments.trend = tilted / lever * n;
-    moments.trend_variance = n > 2 ? fmax(squares - tilted * tilted / lever, 0) / (n - 2) / lever * n * n : INFINITY;
     return moments;
 }
 
-static double half_width(double variance, double degrees)
+static double half_width(double tails, double variance, double degrees)
 {
-    return variance > 0 ? student_critical(nominal_tails, degrees) * sqrt(variance) : variance;
+    return variance > 0 ? student_critical(tails, degrees) * sqrt(variance) : variance;
 }
 
 struct interval interval_of_mean(struct series series)
 {
     struct moments moments = moments_of(series);
-    double half = half_width(moments.variance, moments.degrees), low = moments.mean - half;
+    double half = half_width(nominal_tails, moments.variance, moments.degrees), low = moments.mean - half;
     bool has_negative = false;
     for (size_t i = 0; i < series.count; i++)
         has_negative |= series.values[i] < 0;
@@ -87,7 +92,7 @@ struct interval interval_of_paired_ratio(struct series a, struct series b)
     for (size_t i = 0; i < count; i++)
         differences[i] = (b.values[i] / sum_b - a.values[i] / sum_a) * (double)pair_count;
     struct moments moments = moments_of((struct series){differences, count});
-    return ratio_within(sum_a, sum_b, half_width(moments.variance, moments.degrees));
+    return ratio_within(sum_a, sum_b, half_width(nominal_tails, moments.variance, moments.degrees));
 }
 
 static double square(double x)
@@ -96,16 +101,10 @@ static double square(double x)
 }
 
 /*
- * A machine that drifted during the two series drifted between them too, by about as much. What noise alone would
- * make of a trend is taken off.
+ * A machine that drifted within the two series drifted between them too. So the interval holds both the plain ratio's
+ * and that of the ratio with their trend taken out, which is the less certain: a line fitted to N values is off, N/2
+ * further on, by about twice as much as their mean.
  */
-static double drift_between(const struct moments *a, const struct moments *b)
-{
-    double trend = (a->trend / a->mean + b->trend / b->mean) / 2;
-    double variance = (a->trend_variance / square(a->mean) + b->trend_variance / square(b->mean)) / 4;
-    return sqrt(fmax(square(trend) - variance, 0));
-}
-
 struct interval interval_of_unpaired_ratio(struct series a, struct series b)
 {
     struct moments of_a = moments_of(a), of_b = moments_of(b);
@@ -114,7 +113,17 @@ struct interval interval_of_unpaired_ratio(struct series a, struct series b)
     double variance_a = of_a.variance / square(of_a.mean), variance_b = of_b.variance / square(of_b.mean);
     double variance = variance_a + variance_b;
     double degrees = square(variance) / (square(variance_a) / of_a.degrees + square(variance_b) / of_b.degrees);
-    return ratio_within(of_a.mean, of_b.mean, hypot(half_width(variance, degrees), drift_between(&of_a, &of_b)));
+    struct interval plain = ratio_within(of_a.mean, of_b.mean, half_width(nominal_tails, variance, degrees));
+    double drift = exp((of_a.trend / of_a.mean + of_b.trend / of_b.mean) / 2);
+    struct interval level = ratio_within(of_a.mean * drift, of_b.mean, half_width(level_tails, 4 * variance, degrees));
+    if (!interval_has_bounds(plain))
+        return plain;
+    return (struct interval){plain.value, fmin(plain.low, level.low), fmax(plain.high, level.high)};
+}
+
+struct interval interval_inverse(struct interval ratio)
+{
+    return (struct interval){ratio.value != 0 ? 1 / ratio.value : NAN, 1 / ratio.high, 1 / ratio.low};
 }
 
 bool interval_has_bounds(struct interval interval)
@@ -144,7 +153,8 @@ bool intervals_are_tight(const struct series *variants, size_t count, double wid
         double present = moments_of(*variant).count;
         if (!present)
             continue;
-        if (present < STOPPING_MIN_ROUNDS || !(interval_width_fraction(interval_of_mean(*variant)) <= width_fraction))
+        double wanted = width_fraction * fmin(present / settled_rounds, 1);
+        if (present < STOPPING_MIN_ROUNDS || !(interval_width_fraction(interval_of_mean(*variant)) <= wanted))
             return false;
         if (first && interval_width_fraction(interval_of_paired_ratio(*first, *variant)) > width_fraction)
             return false;

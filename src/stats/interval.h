@@ -14,8 +14,11 @@ struct interval interval_of_mean(struct series series);
 /* The mean of B over that of A, where A and B took turns: values with the same index are of the same round. */
 struct interval interval_of_paired_ratio(struct series a, struct series b);
 
-/* The same where they were measured at different times, so that drift does not cancel. */
+/* The same where A was measured first and B later, so that drift does not cancel. */
 struct interval interval_of_unpaired_ratio(struct series a, struct series b);
+
+/* That of A over B, from that of B over A. */
+struct interval interval_inverse(struct interval ratio);
 
 bool interval_has_bounds(struct interval interval);
 
@@ -39,7 +42,7 @@ enum ratio_change interval_change(struct interval ratio);
 
 /*
  * The rule for when to stop repeating, to be asked after each whole round: true when the mean of each of the COUNT
- * interleaved VARIANTS, and its ratio to the first, is known within WIDTH_FRACTION. Variants with no value at all are
+ * interleaved VARIANTS, and its ratio to the first, is known within WIDTH_FRACTION, and in early rounds better. Variants with no value at all are
  * passed over. Limits on rounds and time are the caller's.
  */
 bool intervals_are_tight(const struct series *variants, size_t count, double width_fraction);
