@@ -99,7 +99,8 @@ static GList *sorted_files(const struct matching *matching, int side)
     return g_list_sort(g_hash_table_get_values(matching->files[side]), by_file_name);
 }
 
-static void pair_by(const struct matching *matching, bool (*fit)(const struct binary_file *, const struct binary_file *))
+static void pair_by(const struct matching *matching,
+                    bool (*fit)(const struct binary_file *, const struct binary_file *))
 {
     g_autoptr(GList) of_a = sorted_files(matching, SIDE_A), of_b = sorted_files(matching, SIDE_B);
     for (const GList *a = of_a; a; a = a->next)
@@ -113,8 +114,10 @@ static void pair_by_functions(const struct matching *matching)
 {
     for (guint i = 0; i < matching->comparison->contrasts->len; i++) {
         const struct account *sides = contrast_at(matching->comparison, i)->sides;
-        pair_if_free(file_named(matching, SIDE_A, sides[SIDE_A].module), file_named(matching, SIDE_B, sides[SIDE_B].module));
-        pair_if_free(file_named(matching, SIDE_A, sides[SIDE_A].engine), file_named(matching, SIDE_B, sides[SIDE_B].engine));
+        pair_if_free(file_named(matching, SIDE_A, sides[SIDE_A].module),
+                     file_named(matching, SIDE_B, sides[SIDE_B].module));
+        pair_if_free(file_named(matching, SIDE_A, sides[SIDE_A].engine),
+                     file_named(matching, SIDE_B, sides[SIDE_B].engine));
     }
 }
 
@@ -158,8 +161,8 @@ static void weigh(const struct comparison *comparison, struct binary_file *const
     double own_share = (own_s[SIDE_B] - own_s[SIDE_A]) / (wall[SIDE_B].value - wall[SIDE_A].value);
     if (comparison_has_changed(comparison))
         difference->share = difference->blamed ? share : own_share;
-    difference->weight = difference->share >= BLAMED_SHARE ? WEIGHT_BLAMED + (int)(100 * fmin(difference->share, 1))
-                         : is_program                      ? WEIGHT_PROGRAM
+    difference->weight = difference->share >= BLAMED_SHARE   ? WEIGHT_BLAMED + (int)(100 * fmin(difference->share, 1))
+                         : is_program                        ? WEIGHT_PROGRAM
                          : own_s[SIDE_A] + own_s[SIDE_B] > 0 ? WEIGHT_USED
                                                              : WEIGHT_UNUSED;
 }
@@ -205,11 +208,13 @@ static char *phrase_of(struct binary_file *const *files, struct binary_file *con
         return other ? g_strdup_printf("%s takes the place of %s", a ? other : name, a ? name : other)
                      : g_strdup_printf("only %c loads %s", a ? 'A' : 'B', name);
     }
+    if (a->is_program && a->name != b->name)
+        return g_strdup("the program differs");
     if (a->name != b->name)
         return g_strdup_printf("%s takes the place of %s", b->name, a->name);
     if (!engines[SIDE_A] == !engines[SIDE_B])
         return g_strdup_printf("%s differs", a->name);
-    return g_strdup_printf("%s differs (%c's is %s)", a->name, engines[SIDE_A] ? 'A' : 'B',
+    return g_strdup_printf("%s differs (%c's runs on %s)", a->name, engines[SIDE_A] ? 'A' : 'B',
                            (engines[SIDE_A] ?: engines[SIDE_B])->name);
 }
 
@@ -251,7 +256,8 @@ static void add_all(const struct matching *matching, GArray *facts)
 
 void differences_add_binaries(const struct comparison *comparison, GArray *facts)
 {
-    const struct matching matching = {comparison, {files_of(comparison->sides[SIDE_A]), files_of(comparison->sides[SIDE_B])}};
+    const struct matching matching = {comparison,
+                                      {files_of(comparison->sides[SIDE_A]), files_of(comparison->sides[SIDE_B])}};
     if (g_hash_table_size(matching.files[SIDE_A]) > 0 && g_hash_table_size(matching.files[SIDE_B]) > 0) {
         pair_by(&matching, have_same_name);
         pair_by(&matching, have_same_build);

@@ -1,7 +1,6 @@
 #include "compare/charges.h"
 
 #include "analysis/estimate.h"
-#include "analysis/fold.h"
 #include "compare/owners.h"
 #include "compare/workforce.h"
 
@@ -180,8 +179,7 @@ static const char *engine_of(const struct charger *charger, const struct catalog
     uint32_t own = catalog_function(catalog, cell->owner.function)->module;
     for (guint i = 0; cell->owner.kind == OWNER_ENTRY && i < catalog->modules->len; i++) {
         const double *time_ns = tally_find(&charger->engine_ns, tally_pair(cell->owner.function, i));
-        if (time_ns && i != own && *time_ns > cell->parts_ns[PART_ALL] / 2 &&
-            !module_is_runtime(catalog_module(catalog, i)))
+        if (time_ns && i != own && *time_ns > cell->parts_ns[PART_ALL] / 2 && !catalog_module(catalog, i)->is_runtime)
             return g_intern_string(catalog_module(catalog, i)->name);
     }
     return NULL;
@@ -194,7 +192,8 @@ static uint32_t missing_entry(const struct profile *profile, const struct cell *
     const struct function_profile *whole = profile_find(profile, cell->owner.function);
     if (cell->owner.kind != OWNER_ENTRY || *function->symbol || !whole || !whole->named_caller)
         return 0;
-    return catalog_function(profile->catalog, whole->named_caller)->module == function->module ? whole->named_caller : 0;
+    return catalog_function(profile->catalog, whole->named_caller)->module == function->module ? whole->named_caller
+                                                                                               : 0;
 }
 
 static struct charge charge_of(const struct charger *charger, const struct profile *profile, const struct cell *cell)

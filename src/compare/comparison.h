@@ -42,6 +42,9 @@ struct difference {
 /* From this weight on, a difference is worth a mention in a sentence. */
 #define WEIGHT_LIKELY 40
 
+/* From this one on, even beside a binary that is blamed. */
+#define WEIGHT_RIVAL 70
+
 /* That of ranks and threads. Only a binary in which much of the change passed weighs more. */
 #define WEIGHT_SCALE 90
 

@@ -1,7 +1,5 @@
 #include "compare/owners.h"
 
-#include "analysis/fold.h"
-
 #include <string.h>
 
 enum sort {
@@ -29,8 +27,9 @@ static enum sort judge(const struct catalog *catalog, uint32_t index)
 {
     static const char *const calls[] = {"MPI_", "PMPI_", "shmem_", "pshmem_", NULL};
     static const char *const teams[] = {"libgomp", "libomp.", "libomp-", "libiomp", NULL};
-    static const char *const closed[] = {"libmkl", "libflexiblas", "libcuda", "libcublas",      "libcufft", "libcusparse",
-                                         "libcudnn", "libamdhip",  "librocblas", "libhsa-runtime", NULL};
+    static const char *const closed[] = {"libmkl",     "libflexiblas",   "libcuda",  "libcublas",
+                                         "libcufft",   "libcusparse",    "libcudnn", "libamdhip",
+                                         "librocblas", "libhsa-runtime", NULL};
     static const struct {
         const char *group;
         enum sort sort;
@@ -48,7 +47,7 @@ static enum sort judge(const struct catalog *catalog, uint32_t index)
     if (module->home_group != GROUP_NONE || has_any_prefix(module->name, closed))
         return SORT_INSIDE;
     /* Generated code is the program's, though its module has a name in brackets. */
-    return module_is_runtime(module) && strcmp(module->name, "[anonymous]") != 0 ? SORT_RUNTIME : SORT_PROGRAM;
+    return module->is_runtime && strcmp(module->name, "[anonymous]") != 0 ? SORT_RUNTIME : SORT_PROGRAM;
 }
 
 static enum sort sort_of(const struct catalog *catalog, uint32_t function, struct tally *sorts)

@@ -152,7 +152,8 @@ static void append_blame(GString *text, const struct contrast *contrast)
     append_share(text, contrast->share);
     double calls_ratio = contrast_calls_ratio(contrast);
     if (calls_ratio > 1.05)
-        g_string_append_printf(text, calls_ratio < 999 ? ", with %.3g times the calls" : ", with %.0f times the calls", calls_ratio);
+        g_string_append_printf(text, calls_ratio < 999 ? ", with %.3g times the calls" : ", with %.0f times the calls",
+                               calls_ratio);
     else if (calls_ratio < 0.95)
         g_string_append_printf(text, ", with %.0f%% fewer calls", floor(100 * (1 - calls_ratio)));
 }
@@ -208,6 +209,20 @@ static void append_binary(GString *text, const struct difference *difference, co
     append_share(text, difference->share);
 }
 
+/* A binary's functions also take longer on another processor, or with another input. */
+static void append_rivals(GString *text, const struct comparison *comparison)
+{
+    guint told = 0;
+    for (guint i = 1; i < comparison->differences->len && told < MOST_MENTIONS; i++) {
+        const struct difference *difference = &g_array_index(comparison->differences, struct difference, i);
+        if (difference->weight < WEIGHT_RIVAL || strcmp(difference->kind, "scale") == 0)
+            continue;
+        g_string_append(text, told++ ? ", " : " Also, ");
+        append_difference(text, difference);
+    }
+    g_string_append(text, told ? "." : "");
+}
+
 char *compare_say_cause(const struct comparison *comparison)
 {
     if (!comparison_has_changed(comparison))
@@ -230,6 +245,8 @@ char *compare_say_cause(const struct comparison *comparison)
                                             : "No one function accounts for the change");
     }
     g_string_append_c(text, '.');
+    if (first)
+        append_rivals(text, comparison);
     if (g_str_has_prefix(text->str, "the ") || g_str_has_prefix(text->str, "only "))
         text->str[0] = g_ascii_toupper(text->str[0]);
     return g_string_free(text, FALSE);

@@ -108,12 +108,27 @@ static void state_texts(struct side *side, const char *prefix, const GPtrArray *
     }
 }
 
+/* A binary that was linked without a build ID is known by its hash. */
+static void state_binary(struct side *side, const struct experiment_file *file)
+{
+    const char *kind = file->role == FILE_PROGRAM ? "program" : "library";
+    g_autofree char *name = g_path_get_basename(file->path);
+    g_autofree char *path = g_strjoin(".", kind, name, "path", NULL),
+                    *build = g_strjoin(".", kind, name, "build_id", NULL);
+    if (g_strcmp0(side_fact(side, path), file->path) == 0 && !side_fact(side, build))
+        digest_add_fact(side->facts, build, file->sha256);
+}
+
 static void state_files(struct side *side)
 {
     for (guint i = 0; i < side->experiment->files->len; i++) {
         const struct experiment_file *file = side->experiment->files->pdata[i];
-        if (file->role > FILE_NAMED || file->is_written || !*file->sha256)
+        if (file->is_written || !*file->sha256)
             continue;
+        if (file->role > FILE_NAMED) {
+            state_binary(side, file);
+            continue;
+        }
         g_autofree char *name = g_path_is_absolute(file->name) ? g_path_get_basename(file->name) : g_strdup(file->name);
         g_autofree char *key = g_strconcat("input.", name, NULL);
         g_autofree char *value =

@@ -69,7 +69,6 @@ static void tee_row(void *data, struct recording *recording, const struct row *r
 static void tee_thread(void *data, const struct thread *thread, const struct estimate *estimate)
 {
     const struct tee *tee = data;
-    tee->first->add_thread(tee->first->data, thread, estimate);
     tee->second->add_thread(tee->second->data, thread, estimate);
 }
 

@@ -7,9 +7,12 @@
 
 /* Of the 5% in which an interval may miss, the rest is spent on skew and on stopping when the spread looks small. */
 static const double nominal_tails = 0.03;
-static const double level_tails = 0.02;
 
-/* The correlation of a short series is mostly chance, so it is shrunk as if there were this many more runs without any. */
+/* A steady drift misleads in one direction only. Longer series take in more waves that no line follows. */
+static const double level_tails_short = 0.1, level_tails_long = 0.02, level_short_runs = 20;
+
+/* The correlation of a short series is mostly chance, so it is shrunk as if there were this many more runs without any.
+ */
 static const double correlation_prior_runs = 15;
 static const double max_correlation = 0.9;
 
@@ -44,7 +47,8 @@ static struct moments moments_of(struct series series)
     }
     /* Runs that resemble their neighbours tell as much as fewer would. The estimate is corrected for its bias. */
     double correlation = squares > 0 ? lagged / squares : 0;
-    correlation = CLAMP((correlation + (1 + 3 * correlation) / n) * n / (n + correlation_prior_runs), 0, max_correlation);
+    correlation =
+        CLAMP((correlation + (1 + 3 * correlation) / n) * n / (n + correlation_prior_runs), 0, max_correlation);
     double effective = fmax(n * (1 - correlation) / (1 + correlation), 1);
     moments.variance = squares / (n - 1) / effective;
     moments.degrees = n - 1;
@@ -115,6 +119,8 @@ struct interval interval_of_unpaired_ratio(struct series a, struct series b)
     double degrees = square(variance) / (square(variance_a) / of_a.degrees + square(variance_b) / of_b.degrees);
     struct interval plain = ratio_within(of_a.mean, of_b.mean, half_width(nominal_tails, variance, degrees));
     double drift = exp((of_a.trend / of_a.mean + of_b.trend / of_b.mean) / 2);
+    double level_tails = CLAMP(level_tails_short * square(level_short_runs / (of_a.count + of_b.count)),
+                               level_tails_long, level_tails_short);
     struct interval level = ratio_within(of_a.mean * drift, of_b.mean, half_width(level_tails, 4 * variance, degrees));
     if (!interval_has_bounds(plain))
         return plain;
