@@ -9,3 +9,6 @@ target_link_libraries(time_replay PRIVATE sonde_replay)
 
 add_executable(generate_projections programs/generate_projections.c)
 target_link_libraries(generate_projections PRIVATE PkgConfig::ZLIB)
+
+add_executable(multiply_run programs/multiply_run.c)
+target_link_libraries(multiply_run PRIVATE sonde_store)

@@ -16,6 +16,7 @@ enum {
 int command_run(int argc, char **argv);
 int command_calibrate(int argc, char **argv);
 int command_calibrate_rank(int argc, char **argv);
+int command_census(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_monitor(int argc, char **argv);
 int command_report(int argc, char **argv);

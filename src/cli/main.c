@@ -1,6 +1,7 @@
 /* Finds the subcommand. It changes neither signals, locale nor environment, which `sonde run` hands on as they are. */
 #include "cli/cli.h"
 #include "cli/reading.h"
+#include "shm/census.h"
 
 #include <string.h>
 
@@ -18,6 +19,7 @@ static const struct command {
     {"import", command_import, "make a run from another tool's trace"},
     {"export", command_export, "write a run in another tool's format"},
     {"calibrate", command_calibrate, "measure this machine's network"},
+    {"census", command_census, "rank the libraries and functions that a whole site uses"},
     {"doctor", command_doctor, "say what can be measured here, and how to get the rest"},
     {"calibrate-rank", command_calibrate_rank, NULL},
     {"monitor", command_monitor, NULL},
@@ -50,6 +52,9 @@ int main(int argc, char **argv)
         print_usage(stderr);
         return EXIT_USAGE;
     }
+    /* The one exception: what sonde itself starts is measured or timed already, and a census would disturb that. */
+    if (g_getenv(ENV_SPOOL) != NULL)
+        g_setenv(ENV_CENSUS, "off", TRUE);
     static const char *const help_words[] = {"help", "--help", "-h", NULL};
     if (strcmp(argv[1], "--version") == 0)
         puts("sonde " SONDE_VERSION);

@@ -241,6 +241,8 @@ static void give_up_on(struct lives *lives, pid_t pid, const struct expected_exe
     if (life != NULL)
         end(lives, life->process, ENDING_EXEC, -1, exec->ticks);
     struct session *session = lives->session;
+    if (session->job != NULL) /* most programs are left out on purpose, and the path may have been an argument */
+        return;
     bool is_launcher = selection_is_launcher(exec->path);
     recorder_note(session->recorder, session->process_count == 0 && !is_launcher,
                   "The functions of %s could not be measured: %s.", exec->path, why_no_agent(exec->path));

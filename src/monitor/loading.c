@@ -75,7 +75,7 @@ static struct process *start_process(struct loading *loading, const struct reque
 
     g_autoptr(GArray) threads = task_list_threads(loading->pid);
     loading->may_patch = threads->len <= 1;
-    if (!loading->may_patch)
+    if (!loading->may_patch && loading->connection >= 0)
         recorder_note(loading->session->recorder, false,
                       "%s is only sampled: a library started threads before sonde's agent ran, and code can't be "
                       "patched safely under them.",
@@ -184,12 +184,22 @@ struct loading *loading_begin(struct session *session, struct lives *lives, int 
         loading->process_id = process->id;
         update_space(process, modules, loading->binaries);
     }
+    if (connection < 0)
+        return loading;
     plan_ahead(loading);
     struct reply welcome = {
         .kind = REPLY_WELCOME, .flags = is_launcher ? WELCOME_LAUNCHER : welcome_flags, .process = loading->process_id};
     if (!socket_reply(connection, &welcome, process != NULL ? process->memory_fd : -1) && process != NULL)
         process_was_missed(process);
     return loading;
+}
+
+bool loading_adopt(struct session *session, struct lives *lives, pid_t pid, const struct request *request, size_t bytes)
+{
+    struct loading *loading = loading_begin(session, lives, -1, pid, request, bytes, 0);
+    bool is_adopted = loading != NULL && loading->process_id != 0;
+    loading_free(loading);
+    return is_adopted;
 }
 
 /* There MPI's calls are the scheduler's polls and its messages over again, at a rate that no budget could bear. */

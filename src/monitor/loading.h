@@ -14,6 +14,10 @@ struct loading;
 struct loading *loading_begin(struct session *session, struct lives *lives, int connection, pid_t pid,
                               const struct request *request, size_t bytes, uint32_t welcome_flags);
 
+/* Has PID sampled from outside, as if it had sent REQUEST, though its agent has stepped aside. */
+bool loading_adopt(struct session *session, struct lives *lives, pid_t pid, const struct request *request,
+                   size_t bytes);
+
 /* Sends the orders that are ready, in the loader's order. True once all has been sent, or the process has gone. */
 bool loading_continue(struct loading *loading);
 

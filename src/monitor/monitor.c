@@ -2,10 +2,12 @@
 #include "monitor/charm_names.h"
 
 #include "monitor/accounts.h"
+#include "monitor/admission.h"
 #include "monitor/budget.h"
 #include "monitor/counting.h"
 #include "monitor/gpu.h"
 #include "monitor/heartbeat.h"
+#include "monitor/job.h"
 #include "monitor/loop.h"
 #include "monitor/requests.h"
 #include "monitor/samples.h"
@@ -53,7 +55,8 @@ struct monitor {
     int64_t round_cpu_ns;           /* what the latest cost */
     int64_t beat_at_ns, beat_at_cpu_ns;
     int64_t drain_ns, drain_due_ns, draining_cpu_ns;
-    int64_t busy_at_ns; /* when there was last a reason to go on */
+    uint32_t rested_after; /* how many processes a job had had when its run was last written as ended */
+    int64_t busy_at_ns;    /* when there was last a reason to go on */
 };
 
 /* A monitor is started from inside a job, and inherits what was meant for the job's processes. */
@@ -147,7 +150,7 @@ static bool monitor_start(struct monitor *monitor, const char *folder, int liste
 
     g_autoptr(GError) cache_error = NULL;
     g_autofree char *cache_dir = image_cache_locate(&cache_error);
-    if (cache_dir == NULL)
+    if (cache_dir == NULL && session->job == NULL)
         recorder_note(session->recorder, false, "Plans are not cached, so every start is slow: %s.",
                       cache_error->message);
     session->binaries = binaries_new(session->selection, cache_dir);
@@ -157,6 +160,10 @@ static bool monitor_start(struct monitor *monitor, const char *folder, int liste
     else
         note_no_samples(session, "--no-samples was given");
     monitor->lives = lives_new(session);
+    if (session->job != NULL) {
+        job_describe(session->job, recorder_events(session->recorder));
+        session->admission = admission_new(session, monitor->lives);
+    }
     monitor->requests = requests_new(session, monitor->lives, listener);
     monitor->increments = batch_new();
     monitor->beat_ns = monitor->beat_due_ns = monitor->round_ns = FIRST_BEAT_NS;
@@ -169,6 +176,7 @@ static void monitor_clear(struct monitor *monitor)
 {
     struct session *session = &monitor->session;
     requests_free(monitor->requests);
+    admission_free(session->admission);
     lives_free(monitor->lives);
     g_clear_pointer(&monitor->increments, batch_free);
     charm_names_free(session->charm_names);
@@ -229,6 +237,8 @@ static void beat(struct monitor *monitor, int64_t now_ns, bool is_round)
         is_round = true;
     }
     lives_check(monitor->lives);
+    if (session->admission != NULL)
+        admission_beat(session->admission);
     beat_processes(monitor, now_ns, is_round || now_ns >= monitor->round_due_ns);
     accounts_beat(session->accounts, now_ns);
 
@@ -258,6 +268,25 @@ static void drain(struct monitor *monitor, int64_t now_ns)
     monitor->drain_due_ns = now_ns + monitor->drain_ns;
 }
 
+/* A scheduler kills a lingering monitor, so between a job's programs the tail says that the run has ended. */
+static int write_job(struct monitor *monitor, bool commit, bool is_last, int64_t now_ns, int64_t cpu_ns)
+{
+    struct session *session = &monitor->session;
+    admission_write(session->admission, monitor->increments);
+    if (session->processes->len > 0)
+        return recorder_write(session->recorder, monitor->increments, commit, now_ns, cpu_ns);
+    monitor->rested_after = session->process_count;
+    if (commit && !is_last) {
+        recorder_write(session->recorder, monitor->increments, true, now_ns, cpu_ns);
+        batch_clear(monitor->increments);
+    }
+    batch_add(monitor->increments, TABLE_TASK,
+              &(struct task_row){.exit_code = -1, .end_ns = admission_active_ns(session->admission)});
+    if (!is_last)
+        batch_add(monitor->increments, TABLE_END, &(struct end_row){now_ns});
+    return recorder_write(session->recorder, monitor->increments, is_last, now_ns, cpu_ns);
+}
+
 /* The last writing comes after the command, and does not delay it. */
 static int write_all(struct monitor *monitor, bool is_last)
 {
@@ -273,8 +302,9 @@ static int write_all(struct monitor *monitor, bool is_last)
     survey_write(session->survey, monitor->increments, commit);
     catalogue_write_hits(session->catalogue, monitor->increments, commit);
     catalogue_explain(session->catalogue);
-    return recorder_write(session->recorder, monitor->increments, commit, now_ns,
-                          is_last ? cpu_before_ns : charged_cpu_ns(monitor));
+    int64_t cpu_ns = is_last ? cpu_before_ns : charged_cpu_ns(monitor);
+    return session->job != NULL ? write_job(monitor, commit, is_last, now_ns, cpu_ns)
+                                : recorder_write(session->recorder, monitor->increments, commit, now_ns, cpu_ns);
 }
 
 /* How much longer the monitor goes on unless something happens. */
@@ -287,6 +317,9 @@ static int64_t time_left_ns(struct monitor *monitor, int64_t now_ns)
     if (state->running_tasks > 0 || (has_work && !tasks_decide))
         monitor->busy_at_ns = now_ns;
 
+    if (session->job != NULL)
+        return MAX(monitor->busy_at_ns, admission_active_ns(session->admission)) + JOB_LINGER_MS * INT64_C(1000000) -
+               now_ns;
     int64_t linger_ns = IDLE_NS;
     if (state->running_tasks == 0 && tasks_decide)
         linger_ns = has_work ? STRAGGLER_NS : 0;
@@ -314,7 +347,9 @@ static void monitor_run(struct monitor *monitor)
         }
 
         bool is_awaited = state->wants_writing && (state->running_tasks > 0 || !state->had_task || state->lost_task);
-        bool writes = is_awaited || now_ns >= recorder_due_ns(session->recorder);
+        bool comes_to_rest =
+            session->job != NULL && session->processes->len == 0 && monitor->rested_after != session->process_count;
+        bool writes = is_awaited || comes_to_rest || now_ns >= recorder_due_ns(session->recorder);
         int64_t counting_due_ns = counting_read(session->counting, now_ns);
         if (left_ns > 0 && (writes || now_ns >= monitor->beat_due_ns))
             beat(monitor, now_ns, writes);
@@ -360,15 +395,31 @@ static void monitor_finish(struct monitor *monitor)
         finish_calibration(monitor);
 }
 
-bool monitor_serve(const char *folder, int listener, GError **error)
+static bool serve(const char *folder, const struct job *job, int listener, GError **error)
 {
-    shed_inheritance();
-    struct monitor monitor = {0};
+    struct monitor monitor = {.session.job = job};
     bool started = monitor_start(&monitor, folder, listener, error);
     if (started) {
         monitor_run(&monitor);
         monitor_finish(&monitor);
     }
+    if (job != NULL && monitor.session.process_count == 0)
+        job_discard_run();
     monitor_clear(&monitor);
     return started;
+}
+
+bool monitor_serve(const char *folder, int listener, GError **error)
+{
+    shed_inheritance();
+    return serve(folder, NULL, listener, error);
+}
+
+bool monitor_serve_job(const struct job *job, const char *spool, int listener, GError **error)
+{
+    shed_inheritance();
+    if (job_enter_run(job, spool, error) && serve(".", job, listener, error))
+        return true;
+    job_refuse_all(listener);
+    return false;
 }

@@ -2,6 +2,7 @@
 
 #include "host/tasks.h"
 #include "monitor/accounts.h"
+#include "monitor/admission.h"
 #include "monitor/gpu.h"
 #include "monitor/heartbeat.h"
 #include "monitor/injection.h"
@@ -385,6 +386,8 @@ struct space *process_end(struct process *process, enum process_ending ending, i
     struct session *session = process->session;
     tick_clock_update(&session->clock);
     process_find_threads(process);
+    if (session->admission != NULL)
+        admission_see_end(session->admission, process, end_ticks);
     accounts_end(session->accounts, process, ending);
     while (process->tracks->len > 0)
         end_track(process, process->tracks->len - 1, end_ticks);

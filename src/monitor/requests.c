@@ -1,5 +1,6 @@
 #include "monitor/requests.h"
 
+#include "monitor/admission.h"
 #include "monitor/loading.h"
 #include "monitor/loop.h"
 #include "monitor/socket.h"
@@ -77,6 +78,12 @@ static uint32_t welcome_flags(const struct requests *requests)
 static bool serve_modules(struct connection *connection, const struct request *request, size_t bytes)
 {
     struct requests *requests = connection->requests;
+    struct admission *admission = requests->session->admission;
+    if (request->kind == REQUEST_START && admission != NULL &&
+        !admission_admits(admission, connection->pid, request, bytes)) {
+        socket_reply(connection->fd, &(struct reply){.kind = REPLY_WELCOME, .flags = WELCOME_LAUNCHER}, -1);
+        return false;
+    }
     set_stage(connection, STAGE_LOADING);
     requests->state.wants_beat |= request->kind == REQUEST_START;
     connection->loading = loading_begin(requests->session, requests->lives, connection->fd, connection->pid, request,
@@ -120,7 +127,8 @@ static bool serve_exit(struct connection *connection, const struct request *requ
     struct process *process = lives_find(connection->requests->lives, request->process, connection->pid);
     if (process != NULL)
         lives_exit(connection->requests->lives, process);
-    return await_writing(connection);
+    const struct session *session = connection->requests->session;
+    return (session->job == NULL || session->processes->len == 0) && await_writing(connection);
 }
 
 static bool serve_task_start(struct connection *connection, const struct request *request, size_t bytes)

@@ -11,7 +11,9 @@
 
 struct session {
     struct launch launch;
-    double budget; /* a share of wall time; negative for none */
+    const struct job *job;       /* NULL unless the run is for a spool, which keeps nothing of the environment */
+    struct admission *admission; /* likewise */
+    double budget;               /* a share of wall time; negative for none */
     const struct policy *policy;
     int cpu_count;
     uint64_t blocks_left; /* how many more threads' blocks the monitor has address space for */

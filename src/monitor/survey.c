@@ -69,11 +69,13 @@ struct survey *survey_new(struct session *session)
         .fresh_binaries = g_ptr_array_new(),
         .values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref),
     };
-    const char *root = g_intern_string(g_getenv("SONDE_SENSOR_ROOT") ?: "");
+    const char *root = g_intern_string((session->job == NULL ? g_getenv("SONDE_SENSOR_ROOT") : NULL) ?: "");
     if (*root != '\0')
         recorder_note(session->recorder, false, "The sensors were read from %s, not from the machine.", root);
-    survey->sensors = sensors_new(
-        &(struct sensors_setup){sources, root, file_time_ns, survey, g_intern_string(session->launch.directory)});
+    static const struct source *const no_sources[] = {NULL};
+    survey->sensors =
+        sensors_new(&(struct sensors_setup){session->job != NULL ? no_sources : sources, root, file_time_ns, survey,
+                                            g_intern_string(session->launch.directory)});
     survey->thread = g_thread_try_new("sensors", sense, survey, NULL);
     return survey;
 }
@@ -175,7 +177,8 @@ GStrv survey_read_environment(struct survey *survey, pid_t pid)
     g_autofree char *path = g_strdup_printf("/proc/%d/environ", pid);
     g_autofree char *bytes = NULL;
     gsize size;
-    if (survey->environments_read == ENVIRONMENTS_MAX || !g_file_get_contents(path, &bytes, &size, NULL))
+    if (survey->session->job != NULL || survey->environments_read == ENVIRONMENTS_MAX ||
+        !g_file_get_contents(path, &bytes, &size, NULL))
         return NULL;
     survey->environments_read++;
     GPtrArray *entries = g_ptr_array_new();
@@ -217,7 +220,7 @@ void survey_add_environment(struct survey *survey, char **entries)
 void survey_finish(struct survey *survey)
 {
     g_async_queue_push(survey->orders, survey);
-    if (!survey->has_environment) {
+    if (!survey->has_environment && survey->session->job == NULL) {
         g_auto(GStrv) own = g_get_environ();
         survey_add_environment(survey, own);
     }

@@ -5,6 +5,7 @@
 #include "monitor/socket.h"
 #include "sensors/counters.h"
 #include "sensors/usage.h"
+#include "shm/census.h"
 #include "shm/gpu_block.h"
 #include "shm/ticks.h"
 
@@ -50,6 +51,21 @@ static char **append_to(char **environment, const char *variable, const char *va
     return g_environ_setenv(environment, variable, after, TRUE);
 }
 
+/* A site may preload an agent into everything, perhaps of another installation. */
+static char **remove_agents(char **environment)
+{
+    const char *before = g_environ_getenv(environment, "LD_PRELOAD");
+    if (before == NULL || strstr(before, AGENT_FILE) == NULL)
+        return environment;
+    g_auto(GStrv) libraries = g_strsplit_set(before, " :", -1);
+    g_autoptr(GString) after = g_string_new(NULL);
+    for (char **library = libraries; *library != NULL; library++) {
+        if (**library != '\0' && !g_str_has_suffix(*library, AGENT_FILE))
+            g_string_append_printf(after, "%s%s", after->len > 0 ? ":" : "", *library);
+    }
+    return g_environ_setenv(environment, "LD_PRELOAD", after->str, TRUE);
+}
+
 /* Without its wrappers sonde could not step aside for a program that uses CUPTI. Another tool's injection stays. */
 static char **add_gpu_variables(const struct task *task, char **environment)
 {
@@ -85,7 +101,7 @@ char **task_environment(const struct task *task, char **environment, GError **er
     }
     g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *origin = machine_origin();
-    environment = append_to(environment, "LD_PRELOAD", preload);
+    environment = append_to(remove_agents(environment), "LD_PRELOAD", preload);
     environment = append_to(environment, "ASAN_OPTIONS", ASAN_ALLOW_PRELOAD);
     environment = add_gpu_variables(task, environment);
     environment = g_environ_setenv(environment, ENV_AGENT, preload, TRUE);

@@ -1,4 +1,6 @@
 /* The functions, or the calls or sites of MPI, as RFC 4180 text, with the columns named like the JSON keys. */
+#include "render/csv.h"
+
 #include "render/render.h"
 
 #include <inttypes.h>
@@ -11,7 +13,7 @@ static const char header[] = "name,symbol,module,calls,calls_quality,total_s,sel
 static const char mpi_header[] = "calls,calls_quality,bytes,time_s,time_quality,time_low_s,time_high_s,"
                                  "late_sender_s,late_receiver_s,collective_s,waits_quality\r\n";
 
-static void put_text(GString *row, const char *text)
+void csv_put_text(GString *row, const char *text)
 {
     /* A spreadsheet takes a cell that starts with one of these for a formula, and one after an apostrophe for text. */
     bool looks_like_formula = *text && strchr("=+-@\t\r", *text);
@@ -29,7 +31,7 @@ static void put_text(GString *row, const char *text)
 static void put_seconds(GString *row, double time_ns, bool is_known)
 {
     char number[G_ASCII_DTOSTR_BUF_SIZE];
-    put_text(row, is_known ? g_ascii_formatd(number, sizeof number, "%.9f", time_ns / 1e9) : "");
+    csv_put_text(row, is_known ? g_ascii_formatd(number, sizeof number, "%.9f", time_ns / 1e9) : "");
 }
 
 static void put_value(GString *row, struct figure time)
@@ -39,7 +41,7 @@ static void put_value(GString *row, struct figure time)
 
 static void put_interval(GString *row, struct figure time)
 {
-    put_text(row, quality_name(time.quality));
+    csv_put_text(row, quality_name(time.quality));
     put_seconds(row, time.low, time.quality == QUALITY_ESTIMATED);
     put_seconds(row, time.high, time.quality == QUALITY_ESTIMATED);
 }
@@ -50,25 +52,25 @@ static void put_function(GString *row, const struct profile *profile, const stru
     g_autofree char *name = catalog_name(catalog, function->function);
     g_autofree char *symbol = catalog_symbol(catalog, function->function);
     g_autofree char *hint = profile_hint(profile, function);
-    put_text(row, name);
-    put_text(row, symbol);
-    put_text(row, catalog_module_of(catalog, function->function)->name);
+    csv_put_text(row, name);
+    csv_put_text(row, symbol);
+    csv_put_text(row, catalog_module_of(catalog, function->function)->name);
     if (function->calls.quality != QUALITY_UNAVAILABLE)
         g_string_append_printf(row, "%" PRId64, function->calls.value);
     g_string_append_c(row, ',');
-    put_text(row, quality_name(function->calls.quality));
+    csv_put_text(row, quality_name(function->calls.quality));
     put_value(row, function->total);
     put_value(row, function->self);
-    put_text(row, quality_name(function_time_quality(function)));
+    csv_put_text(row, quality_name(function_time_quality(function)));
     put_interval(row, function->total);
     put_interval(row, function->self);
     g_string_append_printf(row, "%" PRId64 ",", function->timed_calls);
     put_value(row, function->min);
-    put_text(row, quality_name(function->min.quality));
+    csv_put_text(row, quality_name(function->min.quality));
     put_value(row, function->max);
-    put_text(row, quality_name(function->max.quality));
-    put_text(row, catalog->groups->pdata[catalog_function(catalog, function->function)->group]);
-    put_text(row, hint ? hint : "");
+    csv_put_text(row, quality_name(function->max.quality));
+    csv_put_text(row, catalog->groups->pdata[catalog_function(catalog, function->function)->group]);
+    csv_put_text(row, hint ? hint : "");
 }
 
 static void put_integer(GString *row, int64_t value, bool is_known)
@@ -81,13 +83,13 @@ static void put_integer(GString *row, int64_t value, bool is_known)
 static void put_site(GString *row, const struct catalog *catalog, const struct call_site *site)
 {
     g_autofree char *caller = site->caller ? catalog_name(catalog, site->caller) : NULL;
-    put_text(row, caller ? caller : "");
-    put_text(row, site->file ? site->file : "");
+    csv_put_text(row, caller ? caller : "");
+    csv_put_text(row, site->file ? site->file : "");
     put_integer(row, site->line, site->file != NULL);
     put_integer(row, site_offset(catalog, site), site_offset(catalog, site) > 0);
 }
 
-static void end_row(FILE *out, GString *row)
+void csv_end_row(FILE *out, GString *row)
 {
     fprintf(out, "%s\r\n", g_string_truncate(row, row->len - 1)->str);
     g_string_truncate(row, 0);
@@ -104,18 +106,18 @@ static void write_mpi(FILE *out, const struct explanation *explanation, const st
     g_autoptr(GString) row = g_string_new(NULL);
     for (guint i = 0; i < view_rows(view, list->len, G_MAXUINT); i++) {
         const struct mpi_calls *calls = &g_array_index(list, struct mpi_calls, i);
-        put_text(row, calls->site.name);
+        csv_put_text(row, calls->site.name);
         if (are_sites)
             put_site(row, explanation->profile->catalog, &calls->site);
         put_integer(row, mpi_count(mpi, calls->sums.calls).value, true);
-        put_text(row, quality_name(mpi_count(mpi, 0).quality));
+        csv_put_text(row, quality_name(mpi_count(mpi, 0).quality));
         put_integer(row, mpi_count(mpi, calls->sums.bytes).value, true);
         put_value(row, mpi_time(mpi, &calls->sums));
         put_interval(row, mpi_time(mpi, &calls->sums));
         for (int cause = 0; cause < WAIT_CAUSE_COUNT; cause++)
             put_value(row, mpi_wait(mpi, calls->sums.waits_ns[cause]));
-        put_text(row, quality_name(mpi_wait(mpi, 0).quality));
-        end_row(out, row);
+        csv_put_text(row, quality_name(mpi_wait(mpi, 0).quality));
+        csv_end_row(out, row);
     }
 }
 
@@ -130,6 +132,6 @@ void render_csv(FILE *out, const struct explanation *explanation, const struct v
     fputs(header, out);
     for (guint i = 0; i < view_rows(view, profile->functions->len, G_MAXUINT); i++) {
         put_function(row, profile, profile_function_at(profile, i));
-        end_row(out, row);
+        csv_end_row(out, row);
     }
 }

@@ -2,6 +2,7 @@
 #include "agent/core/agent.h"
 
 #include "agent/core/carry.h"
+#include "agent/core/census.h"
 #include "agent/core/frames.h"
 #include "agent/core/link.h"
 #include "agent/core/loader.h"
@@ -196,14 +197,30 @@ static void after_fork(void)
     agent_adopt_child();
 }
 
+/* A monitor that an agent has started ends with its last process, perhaps just as this one calls. */
+static bool greet_run(char *const *environment)
+{
+    bool is_origin = !link_start_monitor(environment);
+    return loader_start() || (!is_origin && link_start_monitor(environment) && loader_start());
+}
+
+static bool greet_job(char *const *environment)
+{
+    return census_join(environment) && (loader_start() || (census_join(environment) && loader_start()));
+}
+
 /* Runs before every other constructor, libc's included, which is why getenv() would not work yet. */
 __attribute__((constructor)) static void agent_start(int argc, char **argv, char **environment)
 {
     (void)argc;
     uint64_t start_ticks = ticks_now();
-    if (environment == NULL || !link_configure(environment))
+    if (environment == NULL)
         return;
-    carry_through_srun(argv, environment);
+    bool is_run = link_configure(environment);
+    if (!(is_run || census_wants(environment)) || !census_is_last_agent())
+        return;
+    if (is_run)
+        carry_through_srun(argv, environment);
     agent.alive = system_map(NULL, ARCH_PAGE_BYTES, PROT_READ | PROT_WRITE, 0, -1, 0);
     if (agent.alive == NULL)
         return;
@@ -213,9 +230,7 @@ __attribute__((constructor)) static void agent_start(int argc, char **argv, char
     agent.job = find_job(environment);
 
     uint64_t mask = system_block_signals();
-    /* A monitor that an agent has started ends with its last process, perhaps just as this one calls. */
-    bool is_origin = !link_start_monitor(environment);
-    bool is_welcome = loader_start() || (!is_origin && link_start_monitor(environment) && loader_start());
+    bool is_welcome = is_run ? greet_run(environment) : greet_job(environment);
     if (is_welcome && agent.process != NULL) {
         threads_prepare();
         struct thread *thread = thread_attach();

@@ -14,7 +14,11 @@ static bool gave_up;
 
 bool link_configure(char *const *environment)
 {
-    const char *name = environment_find(environment, ENV_SOCKET);
+    return link_set_name(environment_find(environment, ENV_SOCKET));
+}
+
+bool link_set_name(const char *name)
+{
     if (name == NULL || *name == '\0' || text_length(name) >= sizeof address.sun_path)
         return false;
     address.sun_family = AF_UNIX;
@@ -43,6 +47,23 @@ int link_listen(void)
     return -1;
 }
 
+static bool is_same_user(int fd)
+{
+    struct ucred peer = {.uid = (uid_t)-1};
+    socklen_t peer_bytes = sizeof peer;
+    return SYSTEM(SYS_getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_bytes) == 0 &&
+           peer.uid == (uid_t)SYSTEM(SYS_geteuid);
+}
+
+enum link_holder link_find_holder(void)
+{
+    int fd = (int)SYSTEM(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    long result = SYSTEM(SYS_connect, fd, &address, address_bytes);
+    bool is_self = result == 0 && is_same_user(fd);
+    link_close(fd);
+    return is_self ? HOLDER_SELF : result == -ECONNREFUSED ? HOLDER_NOBODY : HOLDER_OTHER;
+}
+
 static int connect_to_monitor(void)
 {
     int fd = gave_up || (agent.process != NULL && SHARED_LOAD(agent.process->monitor_is_silent)) ? -1 : new_socket();
@@ -52,11 +73,7 @@ static int connect_to_monitor(void)
     SYSTEM(SYS_setsockopt, fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
     SYSTEM(SYS_setsockopt, fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
 
-    struct ucred peer = {.uid = (uid_t)-1};
-    socklen_t peer_bytes = sizeof peer;
-    if (SYSTEM(SYS_connect, fd, &address, address_bytes) == 0 &&
-        SYSTEM(SYS_getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_bytes) == 0 &&
-        peer.uid == (uid_t)SYSTEM(SYS_geteuid))
+    if (SYSTEM(SYS_connect, fd, &address, address_bytes) == 0 && is_same_user(fd))
         return fd;
     link_close(fd);
     return -1;

@@ -40,7 +40,7 @@ static void keep_only(int listener)
         SYSTEM(SYS_close, fd);
 }
 
-static void become_monitor(int listener, const char *program, char *const *environment)
+static void become_monitor(int listener, const char *program, const char *argument, char *const *environment)
 {
     static const char preload[] = "LD_PRELOAD=";
     static const char *kept[ENVIRONMENT_MAX + 1];
@@ -49,8 +49,23 @@ static void become_monitor(int listener, const char *program, char *const *envir
             kept[count++] = *environment;
     }
     keep_only(listener);
-    const char *arguments[] = {"sonde", "monitor", NULL};
+    const char *arguments[] = {"sonde", "monitor", argument, NULL};
     SYSTEM(SYS_execve, program, arguments, kept);
+}
+
+void link_spawn_monitor(int listener, const char *program, const char *argument, char *const *environment)
+{
+    /* With no exit signal the program gets no SIGCHLD, and the second clone leaves it no child to wait for. */
+    long child = SYSTEM(SYS_clone, 0);
+    if (child == 0) {
+        SYSTEM(SYS_setsid);
+        if (SYSTEM(SYS_clone, 0) == 0)
+            become_monitor(listener, program, argument, environment);
+        SYSTEM(SYS_exit_group, 0);
+    }
+    link_close(listener);
+    while (child > 0 && SYSTEM(SYS_wait4, child, NULL, __WALL, NULL) == -EINTR)
+        continue;
 }
 
 bool link_start_monitor(char *const *environment)
@@ -60,19 +75,7 @@ bool link_start_monitor(char *const *environment)
     if (program == NULL || origin == NULL || is_origin(origin))
         return false;
     int listener = link_listen();
-    if (listener < 0)
-        return true;
-
-    /* With no exit signal the program gets no SIGCHLD, and the second clone leaves it no child to wait for. */
-    long child = SYSTEM(SYS_clone, 0);
-    if (child == 0) {
-        SYSTEM(SYS_setsid);
-        if (SYSTEM(SYS_clone, 0) == 0)
-            become_monitor(listener, program, environment);
-        SYSTEM(SYS_exit_group, 0);
-    }
-    link_close(listener);
-    while (child > 0 && SYSTEM(SYS_wait4, child, NULL, __WALL, NULL) == -EINTR)
-        continue;
+    if (listener >= 0)
+        link_spawn_monitor(listener, program, NULL, environment);
     return true;
 }
