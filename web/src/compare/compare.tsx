@@ -93,7 +93,7 @@ function Details({ comparison }: { comparison: Comparison }) {
   const { a, b, functions, kernels, entries, scaling, warnings } = comparison;
   return (
     <>
-      <Lead>{[comparison.text, comparison.cause, scaling?.text].filter(Boolean).join(' ')}</Lead>
+      <Lead>{comparison.text.split('`').map((piece, i) => (i % 2 ? <code key={i}>{piece}</code> : piece))} <b>{[comparison.cause, scaling?.text].filter(Boolean).join(' ')}</b></Lead>
       {warnings.length > 0 && <Notice>{warnings.join(' ')}</Notice>}
       <Measures comparison={comparison} />
       <Facts comparison={comparison} />

@@ -65,7 +65,7 @@ function drawCurve(surface: Surface, curve: Curve, quantity: Quantity, colour: s
     const [value, low, high] = quantity.of(point, first);
     return typeof value === 'number' ? [{ at: x(point.x), value, low: low ?? value, high: high ?? value }] : [];
   });
-  if (fits.length === 0)
+  if (fits.length === 0 && new Set(known.map(({ at }) => at)).size === known.length)
     surface.path(
       known.flatMap(({ at, value }) => [at, y(value)]),
       { stroke: colour, width: 2 },
