@@ -17,16 +17,19 @@ struct owner {
     bool is_final;  /* it is that of all below too */
 };
 
-static enum code_home home_of_module(const struct module *module)
+bool module_is_mpi(const struct module *module)
 {
     static const char *const prefixes[] = {"libmpi", "libopen-pal", "libopen-rte", "liboshmem", "libpmi",
                                            "mca_",   "libmca_",     "libuc",       "libfabric", "libpsm"};
-    if (!module->is_runtime)
-        return HOME_PROGRAM;
-    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+    for (size_t i = 0; module->is_runtime && i < G_N_ELEMENTS(prefixes); i++)
         if (g_str_has_prefix(module->name, prefixes[i]))
-            return HOME_LIBRARY;
-    return HOME_RUNTIME;
+            return true;
+    return false;
+}
+
+static enum code_home home_of_module(const struct module *module)
+{
+    return module_is_mpi(module) ? HOME_LIBRARY : module->is_runtime ? HOME_RUNTIME : HOME_PROGRAM;
 }
 
 /* A library may be linked into the program, so its calls are known by name, profiling prefix or not. */

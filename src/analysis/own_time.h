@@ -11,4 +11,7 @@
 void own_time_add(struct recording *recording, struct process *process, const struct estimate *estimate,
                   uint8_t *homes);
 
+/* Whether MODULE is MPI or OpenSHMEM, or a part of them. */
+bool module_is_mpi(const struct module *module);
+
 #endif

@@ -1,5 +1,7 @@
 #include "compare/owners.h"
 
+#include "analysis/own_time.h"
+
 #include <string.h>
 
 enum sort {
@@ -37,7 +39,7 @@ static enum sort judge(const struct catalog *catalog, uint32_t index)
                    {"fftw", SORT_OTHER_ENTRY}, {"hdf5", SORT_OTHER_ENTRY}, {"scalapack", SORT_OTHER_ENTRY}};
     const struct function *function = catalog_function(catalog, index);
     const struct module *module = catalog_module(catalog, function->module);
-    if (has_any_prefix(function->symbol, calls))
+    if (has_any_prefix(function->symbol, calls) || module_is_mpi(module))
         return SORT_MPI;
     for (size_t i = 0; i < G_N_ELEMENTS(entries); i++)
         if (strcmp(catalog->groups->pdata[function->group], entries[i].group) == 0)

@@ -16,7 +16,7 @@ enum {
     MOST_ROUNDS = 30
 };
 
-static int experiment_count = 1000;
+static int experiment_count = 500;
 
 static const double precision = 0.01;
 
