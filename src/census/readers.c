@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -16,6 +17,7 @@ enum {
     LIMIT_S = 30,
     LIMIT_GIB = 4,
     PIPE_BYTES = 1 << 20,
+    KEPT_BYTES = 128 << 20,
     NO_GROUP = 65534,
 };
 
@@ -89,6 +91,9 @@ G_GNUC_NORETURN static void serve(const struct readers *readers, guint first, in
         if (readers->processes[i].pid != 0)
             close(readers->processes[i].fd);
     }
+    /* The next run needs as much memory again, and faulting it in would be a quarter of the work. */
+    mallopt(M_MMAP_THRESHOLD, KEPT_BYTES / 8);
+    mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
     bool is_confined = confine(readers);
     FILE *out = fdopen(fd, "w");
     for (guint i = first; out != NULL && i < readers->count; i += readers->width) {

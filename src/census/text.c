@@ -50,12 +50,19 @@ static const char *counted(struct page *page, int64_t count, const char *one, co
     return page_keep(page, words_counted(count, one, many));
 }
 
+static const char *ranked_name(struct page *page, const struct ranked *ranked)
+{
+    g_autofree char *printable = words_printable(ranked->name), *sizes = census_describe_sizes(ranked);
+    const char *name = page_keep(page, words_short_name(printable, NAME_WIDTH));
+    return *sizes != '\0' ? page_format(page, "%s  %s", name, sizes) : name;
+}
+
 static void print_ranking(struct page *page, const struct census_group *group, const struct census_kind_words *words)
 {
-    const struct column columns[] = {
-        {"share", false, 0}, {"core-hours", false, 0}, {"interval", false, 2},
-        {"calls", false, 3}, {"jobs", false, 1},       {words->kind == KIND_SHAPE ? "routine" : words->one, true, 0},
-        {"shape", true, 0},  {"library", true, 0}};
+    bool has_calls = words->kind != KIND_LIBRARY && words->kind != KIND_APPLICATION;
+    const struct column columns[] = {{"share", false, 0}, {"core-hours", false, 0}, {"interval", false, 2},
+                                     {"calls", false, 3}, {"jobs", false, 1},       {words->one, true, 0},
+                                     {"library", true, 0}};
     const GArray *ranking = group->rankings[words->kind];
     if (ranking->len == 0)
         return;
@@ -63,15 +70,10 @@ static void print_ranking(struct page *page, const struct census_group *group, c
     struct page_table *table = table_new(page, columns, G_N_ELEMENTS(columns));
     for (guint i = 0; i < ranking->len; i++) {
         const struct ranked *ranked = &g_array_index(ranking, struct ranked, i);
-        g_autofree char *printable = words_printable(ranked->name);
         table_add_row(table, (const char *[]){share(page, ranked->time, group->time), marked_hours(page, ranked->time),
-                                              interval(page, ranked->time),
-                                              words->kind > KIND_LIBRARY && words->kind < KIND_APPLICATION
-                                                  ? calls(page, ranked->calls)
-                                                  : "",
+                                              interval(page, ranked->time), has_calls ? calls(page, ranked->calls) : "",
                                               page_keep(page, words_integer(ranked->job_count)),
-                                              page_keep(page, words_short_name(printable, NAME_WIDTH)),
-                                              page_keep(page, census_describe_sizes(ranked)), ranked->library});
+                                              ranked_name(page, ranked), ranked->library});
     }
     table_finish(table);
 }

@@ -3,10 +3,12 @@
 #include "host/tasks.h"
 #include "monitor/loading.h"
 #include "monitor/track.h"
+#include "plan/elf_file.h"
 #include "shm/ticks.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -171,6 +173,23 @@ static void add_module(GByteArray *message, uint64_t bias, uint64_t dynamic, con
     ((struct request *)(void *)message->data)->module_count++;
 }
 
+/* The kernel shows a library with its links resolved, but it must rank under the name that the loader uses. */
+static void add_library(GByteArray *message, uint64_t bias, const char *path)
+{
+    struct elf_file *file = elf_file_open(path, NULL);
+    const Elf64_Shdr *section = file != NULL ? elf_file_section_of_type(file, SHT_DYNAMIC) : NULL;
+    size_t count = 0;
+    const Elf64_Dyn *entries = section != NULL ? elf_file_items(file, section, sizeof *entries, &count) : NULL;
+    g_autofree char *folder = g_path_get_dirname(path), *named = NULL;
+    for (size_t i = 0; entries != NULL && i < count && named == NULL; i++) {
+        if (entries[i].d_tag == DT_SONAME)
+            named = g_build_filename(folder, elf_file_string(file, section->sh_link, entries[i].d_un.d_val), NULL);
+    }
+    g_clear_pointer(&file, elf_file_close);
+    g_autofree char *resolved = named != NULL ? realpath(named, NULL) : NULL;
+    add_module(message, bias, 0, g_strcmp0(resolved, path) == 0 ? named : path);
+}
+
 /* Its agent has stepped aside, so the kernel is asked what it has loaded. Libraries are linked to begin at 0. */
 static void add_libraries(GByteArray *message, pid_t pid)
 {
@@ -183,7 +202,7 @@ static void add_libraries(GByteArray *message, pid_t pid)
         const char *file = strchr(*line, '/');
         if (file != NULL && strstr(*line, "p 00000000 ") != NULL && strstr(strrchr(file, '/'), ".so") != NULL &&
             !g_str_has_suffix(file, ".cache"))
-            add_module(message, g_ascii_strtoull(*line, NULL, 16), 0, file);
+            add_library(message, g_ascii_strtoull(*line, NULL, 16), file);
     }
 }
 

@@ -102,6 +102,20 @@ scenario_census_leaves_alone() {
     kill_job_monitors
 }
 
+scenario_census_without_room() {
+    need_other_user
+    unshare -m true || skip "no file system can be mounted here"
+    open_spool
+    native "$bin/steps" work
+    local options
+    for options in ro nr_inodes=2 size=4k; do
+        capture unshare -m sh -ec 'mount -t tmpfs -o "$0" none spool; exec "$@"' "$options" \
+            "${module[@]}" "SLURM_JOB_ID=$options" "$bin/steps" work
+        check_as_native
+    done
+    kill_job_monitors
+}
+
 scenario_census_of_a_growing_run() {
     open_spool
     "${module[@]}" "$bin/steps" work mark=ready await=go work >/dev/null &
@@ -122,9 +136,16 @@ scenario_census_of_a_growing_run() {
 
 scenario_census_of_short_programs() {
     open_spool
-    "${module[@]}" bash -c 'for _ in {1..200}; do "$0" work=1; done' "$bin/steps" >out
+    "${module[@]}" bash -c 'for _ in {1..200}; do "$0" work=1; done; "$0" await=go' "$bin/steps" >out &
+    local script=$!
+    # The last one is turned away too, and is taken up because it lasts.
+    if "$bin/perf_events"; then
+        wait_until census_holds '[.jobs[] | .processes + .unmeasured_processes] == [201] and .totals.running_runs == 1' --jobs
+    fi
+    touch go
+    wait "$script"
     (($(wc -l <out) == 200)) || fail "some programs did not run"
-    wait_until census_holds '[.jobs[] | .processes + .unmeasured_processes] == [200]' --jobs
+    wait_until census_holds '[.jobs[] | .processes + .unmeasured_processes] == [201] and .totals.running_runs == 0' --jobs
     check '.jobs[0] | .unmeasured_processes > 0 and .state == "incomplete" and .core_hours_high == null'
     kill_job_monitors
 }
