@@ -55,13 +55,14 @@ def answers(bench: Bench, workload: Workload) -> None:
     bench.execute([str(multiply), str(next(first.iterdir())), str(spool), str(RUNS)])
     census = [str(bench.sonde), "census", str(spool), "--db", str(database)]
     rows = []
-    for name, options, limit_s in [
+    cases: list[tuple[str, list[str], int]] = [
         ("the first load", ["--applications", "--json"], LOAD_LIMIT_S),
         ("all rankings, with nothing new to load", [], ANSWER_LIMIT_S),
         ("`--no-load`", ["--no-load"], ANSWER_LIMIT_S),
         ("`--functions --by application,project,month`", ["--functions", "--by", "app,project,month"], ANSWER_LIMIT_S),
         ("`--jobs --csv`", ["--jobs", "--csv"], ANSWER_LIMIT_S),
-    ]:
+    ]
+    for name, options, limit_s in cases:
         before_s = children_cpu_s()
         outcome = bench.execute(census + options)
         if "--json" in options and json.loads(outcome.output)["totals"]["runs"] != RUNS:

@@ -167,6 +167,7 @@ static json_t *totals_record(const struct census_answer *answer)
 {
     json_t *object = json_object();
     put_core_hours(object, answer->time);
+    put_plain(object, "cpu_s", answer->cpu, json_real(answer->cpu.value));
     put(object, "jobs", json_integer(answer->job_count));
     put(object, "runs", json_integer(answer->run_count));
     put(object, "running_runs", json_integer(answer->state_counts[STATE_RUNNING]));

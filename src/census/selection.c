@@ -112,6 +112,7 @@ static void add_run(struct chooser *chooser, struct census_job *job)
     job->unmeasured_count += sqlite3_column_int(row, COLUMN_UNMEASURED);
     job->start_s = fmin(job->start_s, sqlite3_column_double(row, COLUMN_START));
     job->end_s = fmax(job->end_s, sqlite3_column_double(row, COLUMN_END));
+    amount_add(&chooser->answer->cpu, plain_amount(row, COLUMN_CPU));
     amount_add(&job->cpu, plain_amount(row, COLUMN_CPU));
     struct amount peak = plain_amount(row, COLUMN_PEAK);
     unsigned doubts = job->peak_bytes.doubts | peak.doubts;

@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+#define NOTABLE_IDLE_SHARE 0.5
+
 enum {
     NAME_WIDTH = 48,
     DECIMALS_MAX = 9,
@@ -136,6 +138,10 @@ static void print_totals(struct page *page, const struct census_answer *answer)
                    page_format(page, "%s core-hours in %s (%s), %s", marked_hours(page, answer->time),
                                counted(page, answer->job_count, "job", "jobs"),
                                counted(page, answer->run_count, "run", "runs"), months));
+    if (answer->cpu.value < NOTABLE_IDLE_SHARE * answer->time.value)
+        page_paragraph(page, TONE_WARNING,
+                       page_format(page, "That counts threads that slept or waited for a core. Their CPU time was %s hours.",
+                                   marked_hours(page, answer->cpu)));
     if (answer->state_counts[STATE_RUNNING] > 0)
         page_paragraph(page, TONE_WARNING,
                        page_format(page, "%s still growing; a later load replaces these figures.",

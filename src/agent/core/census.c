@@ -229,21 +229,20 @@ static bool start_monitor(int listener, uint64_t session, char *const *environme
 bool census_join(char *const *environment)
 {
     uint64_t session = find_session(environment), key = job_key(environment, session);
-    for (unsigned names = 0, tries = 0; names < SOCKET_NAMES && tries < JOIN_TRIES; tries++) {
-        if (!link_set_name(number_after("sonde/job-", key)))
-            return false;
-        int listener = link_listen();
-        if (listener >= 0)
-            return start_monitor(listener, session, environment);
-        enum link_holder holder = link_find_holder();
+    for (unsigned names = 0; names < SOCKET_NAMES && link_set_name(number_after("sonde/job-", key)); names++) {
+        enum link_holder holder = HOLDER_NOBODY;
+        for (unsigned tries = 0; tries < JOIN_TRIES && holder == HOLDER_NOBODY; tries++) {
+            if (tries > 0) /* a monitor is about to listen, or has just ended */
+                SYSTEM(SYS_sched_yield);
+            int listener = link_listen();
+            if (listener >= 0)
+                return start_monitor(listener, session, environment);
+            holder = link_find_holder();
+        }
         if (holder == HOLDER_SELF)
             return true;
-        if (holder == HOLDER_NOBODY) { /* a monitor is about to listen, or has just ended */
-            SYSTEM(SYS_sched_yield);
-        } else { /* anybody may take any name, but can hardly foresee this one */
-            key = hash_number(key, (uint64_t)SYSTEM(SYS_getppid));
-            names++;
-        }
+        /* Anybody may take any name, but can hardly foresee this one. */
+        key = hash_number(key, (uint64_t)SYSTEM(SYS_getppid));
     }
     return false;
 }

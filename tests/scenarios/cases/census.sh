@@ -175,6 +175,33 @@ scenario_census_among_users() {
     check '.load.closed == 1 and calls("work") == 2'
 }
 
+# Another user has seen the name of a job's socket, and holds it when the job's next program starts.
+scenario_census_name_is_taken() {
+    need_other_user
+    need_commands /usr/bin/python3
+    open_spool
+    "${module[@]}" SLURM_JOB_ID=6 "$bin/steps" work mark=ready await=go >/dev/null &
+    local program=$! inode name
+    await ready
+    inode=$(readlink "/proc/$(job_monitors)/fd/3" | tr -dc 0-9)
+    name=$(awk -v inode="$inode" '$7 == inode { print substr($8, 2) }' /proc/net/unix)
+    touch go
+    wait "$program"
+    kill_job_monitors
+    setsid "${as_nobody[@]}" /usr/bin/python3 -c 'import socket, sys, time
+held = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+held.bind("\0" + sys.argv[1])
+held.listen()
+print("held", flush=True)
+time.sleep(60)' "$name" >holder &
+    started+=($!)
+    wait_until grep -q held holder
+    "${module[@]}" SLURM_JOB_ID=6 "$bin/steps" work >/dev/null
+    kill_job_monitors
+    census
+    check '.totals.jobs == 1 and calls("work") == 2'
+}
+
 scenario_census_of_ranks() {
     local mpi
     open_spool
