@@ -14,6 +14,8 @@ enum {
 };
 
 int command_run(int argc, char **argv);
+int command_bench(int argc, char **argv);
+int command_reproduce(int argc, char **argv);
 int command_calibrate(int argc, char **argv);
 int command_calibrate_rank(int argc, char **argv);
 int command_census(int argc, char **argv);

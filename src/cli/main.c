@@ -16,6 +16,8 @@ static const struct command {
     {"view", command_view, "show runs in a browser"},
     {"predict", command_predict, "replay a traced run on another machine"},
     {"compare", command_compare, "say what changed between two runs or experiments, and why"},
+    {"bench", command_bench, "run an experiment: repeats, variants, checks"},
+    {"reproduce", command_reproduce, "run a recorded experiment again, and say whether it held"},
     {"import", command_import, "make a run from another tool's trace"},
     {"export", command_export, "write a run in another tool's format"},
     {"calibrate", command_calibrate, "measure this machine's network"},

@@ -1,6 +1,7 @@
 /* sonde report: explains a run. */
 #include "cli/cli.h"
 #include "cli/dividing.h"
+#include "cli/experimenting.h"
 #include "cli/reading.h"
 #include "render/tuning.h"
 
@@ -36,14 +37,14 @@ enum {
 struct request {
     char *run, *function, *top;
     char **folds;
-    gboolean json, csv, decisions, keeps_overhead;
+    gboolean json, csv, markdown, decisions, keeps_overhead;
     gboolean sections[SECTION_OPTION_COUNT];
 };
 
 static int parse(int argc, char **argv, struct request *request)
 {
     static const struct usage_text text = {
-        "Explains a run: by default the newest in this folder.",
+        "Explains a run, or an experiment of sonde bench: by default the newest run in this folder.",
         "Examples:\n"
         "  sonde report --mpi\n"
         "  sonde report --fold @blas --top 30\n"
@@ -63,6 +64,7 @@ static int parse(int argc, char **argv, struct request *request)
         {"json", 0, 0, G_OPTION_ARG_NONE, &request->json, "Write JSON", NULL},
         {"csv", 0, 0, G_OPTION_ARG_NONE, &request->csv,
          "Write the functions as CSV; with --mpi the calls, with --sites the sites", NULL},
+        {"markdown", 0, 0, G_OPTION_ARG_NONE, &request->markdown, "Write an experiment as Markdown", NULL},
         dividing_alone_option,
         dividing_verbose_option,
         {0},
@@ -152,6 +154,18 @@ static int print(const struct request *request, const struct view *view, const s
     return output_flush(stdout, "standard output");
 }
 
+static int print_experiment(const struct request *request, const struct view *view)
+{
+    if (view->sections || request->decisions)
+        return cli_fail(EXIT_USAGE,
+                        "%s: it is an experiment, and this view is of one run; name one, such as %s/trials/0001/run",
+                        request->run, request->run);
+    return experimenting_print_folder(request->run, request->json       ? OUTPUT_JSON
+                                                    : request->csv      ? OUTPUT_CSV
+                                                    : request->markdown ? OUTPUT_MARKDOWN
+                                                                        : OUTPUT_TEXT);
+}
+
 int command_report(int argc, char **argv)
 {
     struct request request = {0};
@@ -162,7 +176,12 @@ int command_report(int argc, char **argv)
         status = choose_view(&request, &view);
     if (status == 0)
         status = reading_choose_run("report", &request.run);
-    if (status == 0) {
+    if (status == 0 && experiment_exists(request.run)) {
+        status = print_experiment(&request, &view);
+    } else if (status == 0 && request.markdown) {
+        status = cli_fail(EXIT_USAGE, "%s: --markdown is for the folders of `sonde bench`; use --json or --csv",
+                          request.run);
+    } else if (status == 0) {
         struct explanation_options options = options_for(&request, &view);
         view.run = request.run;
         if (dividing_begin((const char *[]){request.run, NULL}, &options.profile)) {

@@ -86,6 +86,7 @@ void trial_free(struct trial *trial)
     if (!trial)
         return;
     g_free(trial->reason);
+    g_free(trial->output_sha256);
     g_ptr_array_unref(trial->results);
     g_ptr_array_unref(trial->counters);
     g_ptr_array_unref(trial->place);

@@ -66,8 +66,9 @@ struct trial {
     double start_unix_s;
     double measures[TRIAL_MEASURE_COUNT]; /* NAN where not known */
     GPtrArray *results;                   /* named texts: what each check read from the output */
-    GPtrArray *counters;                  /* named texts: numbers */
+    GPtrArray *counters;                  /* named texts: numbers, or "" if unavailable */
     GPtrArray *place;                     /* named texts: the host, job or image */
+    char *output_sha256;                  /* of stdout; NULL if that is very long */
     char *folder, *run;                   /* paths that begin with the experiment's; a failed trial may have no run */
 };
 
@@ -105,6 +106,7 @@ struct repeats {
     guint warmups, least, most; /* least == most for a fixed number */
     double precision;           /* the half-width of the interval that is aimed at, as a fraction */
     double total_limit_s;       /* 0 for none */
+    double patience_s;          /* the same, but it gives way to `least` */
 };
 
 struct experiment {

@@ -49,8 +49,13 @@ static void read_texts(const json_t *object, const char *key, GPtrArray *texts)
 {
     json_t *entries = json_object_get(object, key);
     for (void *at = json_object_iter(entries); at && texts->len < NAMED_TEXTS_MAX;
-         at = json_object_iter_next(entries, at))
-        named_texts_set(texts, json_object_iter_key(at), json_string_value(json_object_iter_value(at)) ?: "");
+         at = json_object_iter_next(entries, at)) {
+        const json_t *value = json_object_iter_value(at);
+        char digits[G_ASCII_DTOSTR_BUF_SIZE] = "";
+        if (json_is_number(value))
+            g_ascii_dtostr(digits, sizeof digits, json_number_value(value));
+        named_texts_set(texts, json_object_iter_key(at), json_string_value(value) ?: digits);
+    }
 }
 
 static struct variant *read_variant(const json_t *object)
@@ -107,6 +112,7 @@ static bool read_trial(struct experiment *experiment, const json_t *object, guin
         double value = number_at(object, trial_measure_keys[measure], NAN);
         trial->measures[measure] = measure == TRIAL_MERIT || (value >= 0 && value < 1e18) ? value : NAN;
     }
+    trial->output_sha256 = g_strdup(text_at(object, "output_sha256"));
     read_texts(object, "results", trial->results);
     read_texts(object, "counters", trial->counters);
     read_texts(object, "place", trial->place);
@@ -169,9 +175,9 @@ static void read_manifest(struct experiment *experiment, const json_t *root)
     read_texts(root, "options", experiment->options);
     experiment->merit = (struct merit){g_strdup(text_at(merit, "name")), copy_at(merit, "unit"),
                                        g_strcmp0(text_at(merit, "better"), "lower") == 0};
-    experiment->repeats =
-        (struct repeats){count_at(repeats, "warmups"), count_at(repeats, "min_runs"), count_at(repeats, "max_runs"),
-                         number_at(repeats, "precision", 0), number_at(repeats, "total_limit_s", 0)};
+    experiment->repeats = (struct repeats){count_at(repeats, "warmups"),           count_at(repeats, "min_runs"),
+                                           count_at(repeats, "max_runs"),          number_at(repeats, "precision", 0),
+                                           number_at(repeats, "total_limit_s", 0), number_at(repeats, "patience_s", 0)};
     for (size_t i = 0; i < json_array_size(variants); i++)
         g_ptr_array_add(experiment->variants, read_variant(json_array_get(variants, i)));
     for (size_t i = 0; i < json_array_size(files); i++)

@@ -53,6 +53,17 @@ json_t *record_file(const struct experiment_file *file)
                      file->is_folder, "kept", file->is_kept, "seen", file->is_seen, "written", file->is_written);
 }
 
+static json_t *record_counters(const GPtrArray *counters)
+{
+    json_t *object = json_object();
+    for (guint i = 0; i < counters->len; i++) {
+        const struct named_text *counter = counters->pdata[i];
+        json_object_set_new(object, counter->name,
+                            record_number(*counter->text ? g_ascii_strtod(counter->text, NULL) : NAN));
+    }
+    return object;
+}
+
 json_t *record_trial(const struct trial *trial)
 {
     json_t *object = json_pack("{si si si si sb ss so so so}", "number", trial->number, "variant", trial->variant,
@@ -63,7 +74,8 @@ json_t *record_trial(const struct trial *trial)
     for (int measure = 0; measure < TRIAL_MEASURE_COUNT; measure++)
         json_object_set_new(object, trial_measure_keys[measure], record_number(trial->measures[measure]));
     json_object_set_new(object, "results", record_texts(trial->results));
-    json_object_set_new(object, "counters", record_texts(trial->counters));
+    json_object_set_new(object, "counters", record_counters(trial->counters));
+    json_object_set_new(object, "output_sha256", record_text(trial->output_sha256));
     json_object_set_new(object, "place", record_texts(trial->place));
     return object;
 }
@@ -78,7 +90,7 @@ json_t *record_manifest(const struct experiment *experiment)
     for (guint i = 0; i < experiment->files->len; i++)
         json_array_append_new(files, record_file(experiment->files->pdata[i]));
     return json_pack(
-        "{si so so so so so so so so sb sO? so s{si si si sf sf} so so}", "schema_version", EXPERIMENT_FORMAT, "id",
+        "{si so so so so so so so so sb sO? so s{si si si sf sf sf} so so}", "schema_version", EXPERIMENT_FORMAT, "id",
         record_text(experiment->id), "name", record_text(experiment->name), "sonde_version",
         record_text(experiment->sonde_version), "reproduces", record_text(experiment->reproduces), "directory",
         record_text(experiment->directory), "source_sha256", record_text(experiment->source_sha256), "settings",
@@ -88,7 +100,8 @@ json_t *record_manifest(const struct experiment *experiment)
                                 "better", merit->is_lower_better ? "lower" : "higher")
                     : json_null(),
         "repeats", "warmups", repeats->warmups, "min_runs", repeats->least, "max_runs", repeats->most, "precision",
-        repeats->precision, "total_limit_s", repeats->total_limit_s, "variants", variants, "files", files);
+        repeats->precision, "total_limit_s", repeats->total_limit_s, "patience_s", repeats->patience_s, "variants",
+        variants, "files", files);
 }
 
 void experiment_put_file(struct experiment *experiment, struct experiment_file *file)
@@ -104,6 +117,17 @@ void experiment_put_file(struct experiment *experiment, struct experiment_file *
         }
     }
     g_ptr_array_add(experiment->files, file);
+}
+
+struct experiment_file *experiment_find_file(const struct experiment *experiment, const char *name)
+{
+    g_autofree char *valid = g_utf8_make_valid(name, -1);
+    for (guint i = 0; i < experiment->files->len; i++) {
+        struct experiment_file *file = experiment->files->pdata[i];
+        if (!file->is_seen && (g_str_equal(file->name, name) || g_str_equal(file->name, valid)))
+            return file;
+    }
+    return NULL;
 }
 
 bool record_fail(GError **error, const char *path)

@@ -8,6 +8,8 @@
 #define SOURCE_NAME "experiment.yaml"
 #define JOURNAL_NAME "journal.jsonl"
 #define SUMMARY_NAME "summary.sqlite"
+#define LOCK_NAME "bench.lock"
+#define TRIALS_NAME "trials"
 #define INPUTS_NAME "inputs"
 
 /* As JSON, CSV and SQL spell them. */
@@ -28,6 +30,9 @@ json_t *record_file(const struct experiment_file *file);
 
 /* Adds FILE, or replaces the entry that it is a later state of. Takes it over. */
 void experiment_put_file(struct experiment *experiment, struct experiment_file *file);
+
+/* The file that the description calls NAME, or NULL. */
+struct experiment_file *experiment_find_file(const struct experiment *experiment, const char *name);
 
 /* All of a regular file of at most LIMIT bytes, with a zero after it. A pipe or device is refused, not waited for. */
 char *record_read_file(const char *path, size_t limit, size_t *size, GError **error);
