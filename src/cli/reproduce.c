@@ -1,6 +1,7 @@
 /* sonde reproduce: runs a recorded experiment again. Until the user agrees, it only reads. */
 #include "cli/cli.h"
 #include "cli/experimenting.h"
+#include "compare/study.h"
 #include "experiment/files.h"
 #include "experiment/record.h"
 #include "experiment/reproduction.h"
@@ -191,8 +192,37 @@ static int ask(void)
     return cli_fail(EXIT_FAILURE, "reproduce: nothing was run");
 }
 
+/* By the last part of its name, which is how a comparison calls a file. */
+static bool is_listed(const struct survey *survey, const struct difference *difference)
+{
+    for (guint i = 0; i < survey->discrepancies->len; i++) {
+        const struct discrepancy *listed = survey->discrepancies->pdata[i];
+        const char *name = strrchr(listed->what, '/') ?: strrchr(listed->what, ' ');
+        if (strstr(difference->what, name ? name + 1 : listed->what) ||
+            (g_strcmp0(listed->then, difference->values[SIDE_A]) == 0 &&
+             g_strcmp0(listed->here, difference->values[SIDE_B]) == 0))
+            return true;
+    }
+    return false;
+}
+
+/* Only runs tell which libraries were loaded here, and what the nodes, GPUs and settings were. */
+static void add_what_runs_show(struct request *request)
+{
+    struct study *study = study_open(request->original->folder, request->folder, NULL, NULL);
+    const GArray *differences = study && study->leading ? study->leading->differences : NULL;
+    for (guint i = 0; differences && i < differences->len; i++) {
+        const struct difference *difference = &g_array_index(differences, struct difference, i);
+        if (!is_listed(&request->survey, difference))
+            reproduction_add_discrepancy(&request->survey, difference->what, difference->values[SIDE_A],
+                                         difference->values[SIDE_B], false);
+    }
+    g_clear_pointer(&study, study_free);
+}
+
 static int conclude(struct request *request, const struct experiment *repetition)
 {
+    add_what_runs_show(request);
     struct reproduction *reproduction = reproduction_new(request->original, repetition, request->description->recipes,
                                                          &request->survey, request->tolerance);
     if (request->options.json) {

@@ -71,6 +71,7 @@ struct trial *trial_new(const struct experiment *experiment, guint number)
     g_autofree char *name = g_strdup_printf("%04u", number);
     trial->number = number;
     trial->exit_code = -1;
+    trial->overhead_pct = NAN;
     for (int measure = 0; measure < TRIAL_MEASURE_COUNT; measure++)
         trial->measures[measure] = NAN;
     trial->results = named_texts_new();

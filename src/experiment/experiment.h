@@ -64,6 +64,7 @@ struct trial {
     char *reason;  /* why it is not ok; else NULL */
     int exit_code; /* 128 and more for a signal; -1 if not known */
     double start_unix_s;
+    double overhead_pct;                  /* the run's own estimate of what measuring added; NAN if not known */
     double measures[TRIAL_MEASURE_COUNT]; /* NAN where not known */
     GPtrArray *results;                   /* named texts: what each check read from the output */
     GPtrArray *counters;                  /* named texts: numbers, or "" if unavailable */

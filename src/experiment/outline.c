@@ -312,21 +312,20 @@ static size_t index_of_key(const char *key, const char *const *names, size_t cou
     return count;
 }
 
+/* A slip in any spelling of a key is answered with its first. */
 static bool refuse_key(const struct node *key, const char *what, const char *const *names, size_t count, GError **error)
 {
-    g_autoptr(GPtrArray) known = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < count; i++)
-        g_ptr_array_add(known, g_strndup(names[i], strcspn(names[i], " ")));
-    g_autofree char *suggestion = typed_suggestion(key->text, (const char *const *)known->pdata, count);
-    /* A slip in another spelling is better answered by that one than by a list. */
-    for (size_t i = 0; i < count && !g_str_has_suffix(suggestion, "?"); i++) {
-        g_auto(GStrv) spellings = g_strsplit(names[i], " ", -1);
-        g_autofree char *other = typed_suggestion(key->text, (const char *const *)spellings, g_strv_length(spellings));
-        if (g_str_has_suffix(other, "?")) {
-            g_free(suggestion);
-            suggestion = g_strdup_printf("did you mean %s?", spellings[0]);
-        }
+    g_autoptr(GString) all = g_string_new(NULL);
+    g_autoptr(GPtrArray) firsts = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < count; i++) {
+        g_string_append_printf(all, "%s%s", i > 0 ? " " : "", names[i]);
+        g_ptr_array_add(firsts, g_strndup(names[i], strcspn(names[i], " ")));
     }
+    g_auto(GStrv) spellings = g_strsplit(all->str, " ", -1);
+    const char *nearest = typed_nearest(key->text, (const char *const *)spellings, g_strv_length(spellings));
+    g_autofree char *suggestion =
+        typed_suggestion(nearest ? firsts->pdata[index_of_key(nearest, names, count)] : key->text,
+                         (const char *const *)firsts->pdata, count);
     return node_refuse(key, error, "%s: %s has no such key; %s", key->text, what, suggestion);
 }
 

@@ -112,6 +112,7 @@ static bool read_trial(struct experiment *experiment, const json_t *object, guin
         double value = number_at(object, trial_measure_keys[measure], NAN);
         trial->measures[measure] = measure == TRIAL_MERIT || (value >= 0 && value < 1e18) ? value : NAN;
     }
+    trial->overhead_pct = number_at(object, "overhead_pct", NAN);
     trial->output_sha256 = g_strdup(text_at(object, "output_sha256"));
     read_texts(object, "results", trial->results);
     read_texts(object, "counters", trial->counters);

@@ -73,6 +73,7 @@ json_t *record_trial(const struct trial *trial)
                                record_number(trial->start_unix_s));
     for (int measure = 0; measure < TRIAL_MEASURE_COUNT; measure++)
         json_object_set_new(object, trial_measure_keys[measure], record_number(trial->measures[measure]));
+    json_object_set_new(object, "overhead_pct", record_number(trial->overhead_pct));
     json_object_set_new(object, "results", record_texts(trial->results));
     json_object_set_new(object, "counters", record_counters(trial->counters));
     json_object_set_new(object, "output_sha256", record_text(trial->output_sha256));

@@ -76,23 +76,31 @@ static bool note_written_files(struct runner *runner, bool is_first, GError **er
     return true;
 }
 
-/* This is how the program behind a launcher or a script, and every library, gets its hash. */
-static bool note_modules(struct runner *runner, const struct catalog *catalog, GError **error)
+static bool note_binary(struct runner *runner, const char *path, bool is_program, GError **error)
 {
-    for (guint i = 0; !place_has_image(runner->place) && i < catalog->modules->len; i++) {
-        const struct module *module = catalog_module(catalog, i);
-        if (*module->path != '/' || g_str_has_prefix(module->name, "libsonde") ||
-            files_below(runner->journal->folder, module->path) || !restamp(runner->stamps, module->path, module->path))
-            continue;
-        struct experiment_file *file = g_new(struct experiment_file, 1);
-        *file = (struct experiment_file){.role = module->is_executable ? FILE_PROGRAM : FILE_LIBRARY,
-                                         .name = g_strdup(module->path),
-                                         .path = g_strdup(module->path),
-                                         .is_seen = true};
-        file->sha256 = files_hash(module->path, &file->bytes, NULL) ?: g_strdup("");
-        experiment_put_file(runner->experiment, file);
-        if (!journal_append(runner->journal, "file", record_file(file), error))
-            return false;
+    if (*path != '/' || g_str_has_prefix(strrchr(path, '/'), "/libsonde") || files_below(runner->journal->folder, path) ||
+        !restamp(runner->stamps, path, path))
+        return true;
+    struct experiment_file *file = g_new(struct experiment_file, 1);
+    *file = (struct experiment_file){
+        .role = is_program ? FILE_PROGRAM : FILE_LIBRARY, .name = g_strdup(path), .path = g_strdup(path), .is_seen = true};
+    file->sha256 = files_hash(path, &file->bytes, NULL) ?: g_strdup("");
+    experiment_put_file(runner->experiment, file);
+    return journal_append(runner->journal, "file", record_file(file), error);
+}
+
+/* This is how the program behind a launcher or a script, and every library, gets its hash. */
+static bool note_binaries(struct runner *runner, const struct profile *profile, GError **error)
+{
+    for (guint i = 0; !place_has_image(runner->place) && i < profile->resources->hosts->len; i++) {
+        const struct host_survey *host = profile->resources->hosts->pdata[i];
+        g_autoptr(GList) keys = host_survey_keys(host);
+        for (const GList *key = keys; key; key = key->next) {
+            bool is_program = g_str_has_prefix(key->data, "program.");
+            if ((is_program || g_str_has_prefix(key->data, "library.")) && g_str_has_suffix(key->data, ".path") &&
+                !note_binary(runner, g_hash_table_lookup(host->facts, key->data), is_program, error))
+                return false;
+        }
     }
     return true;
 }
@@ -110,6 +118,8 @@ static void take_measures(struct trial *trial, const struct profile *profile)
         trial->measures[TRIAL_TIME] = profile->facts.wall_ns / 1e9;
     if (profile->facts.start_unix_ns > 0)
         trial->start_unix_s = (double)profile->facts.start_unix_ns / 1e9;
+    double overhead_pct = facts_overhead_pct(&profile->facts, overhead_total_ns(&profile->facts.overhead));
+    trial->overhead_pct = overhead_pct >= 0 ? overhead_pct : NAN;
     trial->measures[TRIAL_ENERGY] = value_of(resources->energy.total);
     trial->measures[TRIAL_CPU] = value_of(usage_figure(&resources->usage, USAGE_CPU)) / 1e9;
     trial->measures[TRIAL_MEMORY] = value_of(usage_figure(&resources->usage, USAGE_PEAK));
@@ -270,7 +280,7 @@ static bool record(struct runner *runner, struct attempt *attempt, GError **erro
         named_texts_set(trial->place, "job", outcome->job);
     if (outcome->nodes)
         named_texts_set(trial->place, "nodes", outcome->nodes);
-    bool is_recorded = (!profile || note_modules(runner, profile->catalog, error)) &&
+    bool is_recorded = (!profile || note_binaries(runner, profile, error)) &&
                        journal_append(runner->journal, "trial", record_trial(trial), error);
     profile_free(profile);
     if (is_recorded) {

@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    LISTED_OUTLIERS_MAX = 8
+    LISTED_OUTLIERS_MAX = 8,
+    NOTABLE_OVERHEAD_PCT = 5,
 };
 
 static void count_trials(struct summary *summary)
@@ -64,6 +65,10 @@ static void look_at_times(struct variant_summary *variant, const GPtrArray *coun
     for (guint i = 0; i < counted->len; i++)
         if (is_outlier[i])
             g_array_append_val(variant->outliers, ((const struct trial *)counted->pdata[i])->number);
+    g_autofree double *overheads = g_new(double, counted->len);
+    for (guint i = 0; i < counted->len; i++)
+        overheads[i] = ((const struct trial *)counted->pdata[i])->overhead_pct;
+    variant->overhead_pct = series_summarize((struct series){overheads, counted->len}).median;
 }
 
 static void warn(struct summary *summary, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -112,6 +117,21 @@ static void warn_of_variant(struct summary *summary, const struct variant_summar
              variant->drift.fraction > 0 ? "the machine may be heating up or filling" : "try more warm-ups");
 }
 
+/* One sentence for the variant where it is most, since short commands would all have one. */
+static void warn_of_overhead(struct summary *summary)
+{
+    const struct variant_summary *worst = NULL;
+    for (const struct variant_summary *variant = summary->variants; variant < summary->variants + summary->count;
+         variant++)
+        if (variant->overhead_pct > (worst ? worst->overhead_pct : NOTABLE_OVERHEAD_PCT))
+            worst = variant;
+    g_autofree char *share = worst ? words_percent(fmin(worst->overhead_pct, 1e6) / 100) : NULL;
+    if (worst)
+        warn(summary,
+             "The times include sonde's own cost, which adds an estimated %s to %s. It weighs less in longer runs.",
+             share, worst->variant->name);
+}
+
 static void warn_of_files(struct summary *summary)
 {
     const GPtrArray *files = summary->experiment->files;
@@ -152,6 +172,7 @@ struct summary *summary_new(const struct experiment *experiment)
         look_at_times(variant, counted);
         warn_of_variant(summary, variant);
     }
+    warn_of_overhead(summary);
     warn_of_files(summary);
     return summary;
 }

@@ -26,6 +26,7 @@ struct variant_summary {
     GArray *counters; /* struct counter_summary */
     GArray *outliers; /* guint: the numbers of the trials whose time is one */
     struct drift drift;
+    double overhead_pct; /* the median; NAN if not known */
 };
 
 struct summary {

@@ -9,6 +9,7 @@
 #include <fnmatch.h>
 #include <glob.h>
 #include <string.h>
+#include <unistd.h>
 
 enum {
     KEPT_INPUT_BYTES_MAX = 256 << 20,
@@ -86,7 +87,8 @@ static char *locate(const struct gathering *gathering, const struct mention *men
     if (!original || mention->is_given)
         return is_there(mention->path) ? g_strdup(mention->path) : NULL;
     const struct experiment_file *recorded = experiment_find_file(original, mention->name);
-    if (!recorded && !mention->is_input)
+    /* What the original did not have is its output; or a program, if it ran in a container. */
+    if (!recorded && !mention->is_input && (g_file_test(mention->path, G_FILE_TEST_IS_DIR) || access(mention->path, X_OK) != 0))
         return NULL;
     g_autofree char *copy = copy_in(original, recorded);
     g_autofree char *current = g_get_current_dir();

@@ -99,10 +99,10 @@ static size_t edits_between(const char *a, const char *b)
     return edits[a_length][b_length];
 }
 
-char *typed_suggestion(const char *text, const char *const *words, size_t count)
+const char *typed_nearest(const char *text, const char *const *words, size_t count)
 {
     const char *nearest = NULL;
-    size_t fewest = strlen(text) / 3 + 2;
+    size_t fewest = (strlen(text) + 2) / 3 + 1;
     for (size_t i = 0; i < count; i++) {
         size_t edits = edits_between(text, words[i]);
         if (strlen(text) >= 4 && strlen(words[i]) >= 4 && (strstr(words[i], text) || strstr(text, words[i])))
@@ -112,6 +112,12 @@ char *typed_suggestion(const char *text, const char *const *words, size_t count)
             nearest = words[i];
         }
     }
+    return nearest;
+}
+
+char *typed_suggestion(const char *text, const char *const *words, size_t count)
+{
+    const char *nearest = typed_nearest(text, words, count);
     if (nearest)
         return g_strdup_printf("did you mean %s?", nearest);
     GString *list = g_string_new(count == 0 ? "there are none" : count == 1 ? "there is only " : "there are ");

@@ -14,6 +14,9 @@ bool typed_duration(const char *text, double *seconds);
 /* yes, true, on, 1 and their opposites. */
 bool typed_switch(const char *text, bool *is_on);
 
+/* The one of the COUNT WORDS that TEXT is most likely a slip for, or NULL. */
+const char *typed_nearest(const char *text, const char *const *words, size_t count);
+
 /* "did you mean X?" if one of the COUNT WORDS is near TEXT, else "there are A, B and C". The caller frees it. */
 char *typed_suggestion(const char *text, const char *const *words, size_t count);
 
