@@ -210,9 +210,13 @@ static bool greet_job(char *const *environment)
 }
 
 /* Runs before every other constructor, libc's included, which is why getenv() would not work yet. */
-__attribute__((constructor)) static void agent_start(int argc, char **argv, char **environment)
+__attribute__((constructor)) void agent_start(int argc, char **argv, char **environment)
 {
     (void)argc;
+    static bool has_started;
+    if (has_started)
+        return;
+    has_started = true;
     uint64_t start_ticks = ticks_now();
     if (environment == NULL)
         return;

@@ -43,4 +43,7 @@ static inline void agent_report_loss(enum trouble trouble)
 /* Gives a forked child memory of its own in place of its parent's. False while another thread is doing so. */
 bool agent_adopt_child(void);
 
+/* The constructor. Only its first call does anything. */
+void agent_start(int argc, char **argv, char **environment);
+
 #endif

@@ -37,6 +37,8 @@ exec env -i $(command -v nsenter) ${far[*]:1} $(command -v unshare) --time --mon
 END
     chmod +x remote-shell
     export OMPI_MCA_plm_rsh_agent=$folder/remote-shell HYDRA_LAUNCHER=rsh HYDRA_LAUNCHER_EXEC=$folder/remote-shell
+    export PRTE_MCA_plm_ssh_agent=$folder/remote-shell
+    unset OMPI_MCA_btl
     wrapper=("${near[@]}")
 }
 

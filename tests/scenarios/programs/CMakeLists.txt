@@ -99,7 +99,7 @@ if(CLANG)
 endif()
 
 foreach(name backtrace call_chain caller_sensitive cancellation children closed_descriptors coroutines dlclose dlmopen
-        errno generated_code hot_threads ipa_ra longjmp outside_main own_malloc perf_events phases process_state
+        errno generated_code hot_threads ipa_ra longjmp outside_main perf_events phases process_state
         recursion return_address siglongjmp srun stack_overflow steps system_calls tail_calls thread_churn
         visitor wakeups writable_text)
     program(${name})
@@ -118,6 +118,7 @@ endforeach()
 program(small_signal_stack LINK -Wl,-z,now)
 program(threads LINK -Wl,-z,now)
 
+program(own_malloc FLAGS -fno-builtin)
 program(signal_storm LINK rt)
 program(calling_convention LINK m)
 program(libc_calls FLAGS -fno-builtin LINK m)

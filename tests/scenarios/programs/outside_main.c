@@ -40,10 +40,13 @@ int main(void)
     atexit(at_exit);
     CHECK(dispatched(1) == 1003);
     EXPECT(dispatched, 1); /* the implementations of an IFUNC go by its name */
+#if __GLIBC_PREREQ(2, 34)
     EXPECT(before_constructors, 1);
+    EXPECT(mix, 1);
+#endif
     EXPECT(before_main, 1);
     EXPECT(at_exit, 1);
     EXPECT(after_main, 1);
-    EXPECT(mix, 1111);
+    EXPECT(mix, 1110);
     return 0;
 }

@@ -1,7 +1,7 @@
 /* A library for other programs to load. Its constructor shows whether it was patched before its code ran. */
 #include "scenario.h"
 
-static unsigned long seed;
+static volatile unsigned long seed; /* or Clang would run the constructor itself */
 
 PROBED __attribute__((constructor)) static void plugin_start(void)
 {

@@ -299,7 +299,8 @@ static void a_launcher_gets_only_the_c_librarys_hooks(void **state)
     (void)state;
     struct selection_patterns patterns = {.also = LIST("@alloc")};
     choose_in(libc, "libc.so.6", patterns, true);
-    assert_int_equal(chosen.order->site_count, 10); /* _exit, execve, backtrace, vfork, 2 of longjmp, 4 of dl */
+    /* _exit, execve, backtrace, vfork, 2 of longjmp, and 4 that once were in libdl */
+    assert_int_equal(chosen.order->site_count, __GLIBC_PREREQ(2, 34) ? 10 : 6);
     assert_int_equal(probe_count(), 0);
     choose_in(application, "bash", patterns, true);
     assert_int_equal(chosen.order->site_count, 0);

@@ -1,7 +1,10 @@
 /* Calls from several threads, from within other calls, and calls that fail. */
 #include "modes.h"
 
-#define FAIL(function, ...) (CHECK(function(__VA_ARGS__) != MPI_SUCCESS), truth_add(#function, 0))
+/* MPICH 5 returns success once a handler of the program's own has seen the error. */
+#define FAIL(function, ...)                                                                                   \
+    (errors_before = errors_seen, CHECK(function(__VA_ARGS__) != MPI_SUCCESS || errors_seen > errors_before), \
+     truth_add(#function, 0))
 
 enum {
     THREADS = 3,
@@ -70,7 +73,7 @@ void use_callbacks(void)
     CALL(MPI_Comm_set_attr, MPI_COMM_SELF, key, &until_finalize);
 }
 
-static int errors_seen;
+static int errors_seen, errors_before;
 
 static void count_error(MPI_Comm *comm, int *code, ...) // NOLINT(readability-non-const-parameter): MPI's type
 {
