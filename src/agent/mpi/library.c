@@ -96,11 +96,24 @@ wrapper *mpi_wrapper_for(const struct wrap_rule *rule, uint32_t number, uintptr_
     return rule->service == SERVICE_COMM_F2C || rule->service == SERVICE_TYPE_F2C ? NULL : wrappers[rule->action];
 }
 
+/*
+ * MPICH 5 returns success from a call whose error went to a handler of the program's own. A question about the null
+ * handle that caused it would run that handler again. Null handles are those with neither of the top two bits.
+ */
+static bool is_about_null(enum mpi_service service, uint64_t handle)
+{
+    return mpi.abi.name == ABI_MPICH && (uint32_t)handle >> 30 == 0 &&
+           (service == SERVICE_TYPE_SIZE || service == SERVICE_COMM_TEST_INTER || service == SERVICE_COMM_RANK ||
+            service == SERVICE_COMM_SIZE || service == SERVICE_COMM_GROUP || service == SERVICE_TOPO_TEST);
+}
+
 int32_t mpi_ask(enum mpi_service service, uint64_t a, uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f,
                 uint64_t g)
 {
     typedef int32_t question(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
-    return mpi.services[service] != 0 ? ((question *)mpi.services[service])(a, b, c, d, e, f, g) : -1;
+    return mpi.services[service] != 0 && !is_about_null(service, a)
+               ? ((question *)mpi.services[service])(a, b, c, d, e, f, g)
+               : -1;
 }
 
 RARELY void pool_grow(struct pool *pool, size_t bytes)

@@ -50,6 +50,12 @@ across() {
     [[ $1 == mpich ]] || launch=(mpirun.openmpi -host 'near:2,far:2' --map-by node)
 }
 
+# Open MPI 5 remarks on it when it loses a harmless race with its remote shell.
+check_as_native_across() {
+    sed -i '/plm:ssh: Warning: setpgid/d' native.err err
+    check_as_native
+}
+
 check_ranks_on_both_hosts() {
     wait_until no_monitor_is_left
     check_profile exact
@@ -61,7 +67,7 @@ check_ranks_on_both_hosts() {
 carried() {
     native "$@"
     profile -- "$@"
-    check_as_native
+    check_as_native_across
     check_ranks_on_both_hosts
 }
 
@@ -117,7 +123,7 @@ far_host_lacks() {
     "${far[@]}" mount -t tmpfs tmpfs "$folder/unshared"
     native "${launch[@]}" -np 2 "$program"
     capture "${wrapper[@]}" "$sonde" run -o unshared/run --quiet -- "${launch[@]}" -np 2 "$program"
-    check_as_native
+    check_as_native_across
     ln -s unshared/run run
     check_far_rank_is_missed
 
@@ -125,7 +131,7 @@ far_host_lacks() {
     profile -- "${launch[@]}" -np 2 "$program"
     # Hydra passes LD_PRELOAD on by itself, and the loader remarks on it.
     [[ $1 == openmpi ]] || sed -i '/^ERROR: ld.so: .*libsonde-agent.so.*ignored/d' err
-    check_as_native
+    check_as_native_across
     check_far_rank_is_missed
 }
 
@@ -143,7 +149,7 @@ one_run_across_hosts() {
     local command=("${launch[@]}" -np 3 "$program" blocking completions rooted communicators)
     native "${command[@]}"
     profile --trace -- "${command[@]}"
-    check_as_native
+    check_as_native_across
     wait_until no_monitor_is_left
     check_traced_mpi
     check '[.machine.hosts[].name] | sort == ["far", "near"]'

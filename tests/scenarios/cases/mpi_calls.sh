@@ -67,6 +67,15 @@ scenario_mpich_fortran() { fortran mpich; }
 scenario_openmpi_cxx() { throwing openmpi; }
 scenario_mpich_cxx() { throwing mpich; }
 
+scenario_mpich_runs_own_error_handler_no_more_often() {
+    need_mpi mpich mpi_modes 3
+    export HANDLE_ERRORS=1
+    native "${launch[@]}" "$program" errors
+    profile --trace -- "${launch[@]}" "$program" errors
+    check_as_native
+    report
+}
+
 scenario_mpich_session() {
     need_mpi mpich mpi_session
     truthful true "${launch[@]}" "$program"
