@@ -65,7 +65,9 @@ static void define_code(void)
     }
     for (int id = 1; id <= options.functions; id++) {
         g_autofree char *symbol = g_strdup_printf("_ZN9LAMMPS_NS9Class%04d12member%06dEii", id / 8 % 10000, id);
-        ADD(TABLE_FUNCTION, function_row, id, id % 4 ? 2 : 1 + id % MODULES, 256L * id, 200, symbol, "", "", 0);
+        bool is_stripped = id > HOT_FUNCTIONS && id / 8 % 10 < 3;
+        ADD(TABLE_FUNCTION, function_row, id, id % 4 ? 2 : 1 + id % MODULES, 256L * id, 200, is_stripped ? "" : symbol,
+            "", "", 0);
     }
     for (int id = 1; id <= options.paths; id++)
         batch_add(batch, TABLE_PATH, &paths[id]);

@@ -3,7 +3,8 @@
 #include <glib.h>
 
 enum {
-    NEVER_JOINED_ROWS = 4096 /* fewer take less memory than joining them takes time */
+    FEW_ROWS = 128,
+    NEVER_JOINED_ROWS = 4096, /* fewer take less memory than joining them takes time */
 };
 
 struct activity activity_empty(void)
@@ -49,24 +50,28 @@ static void join_times(struct pile *pile)
     tally_clear(&places);
 }
 
-static void *pile_add(struct pile *pile, size_t count, size_t row_size, void (*join)(struct pile *))
+static void *pile_add(struct pile *pile, size_t count, size_t expected, size_t row_size, void (*join)(struct pile *))
 {
     if (pile->count + count > pile->capacity) {
         if (pile->count >= NEVER_JOINED_ROWS)
             join(pile);
-        pile->capacity = MAX(pile->capacity, 2 * (pile->count + count));
+        size_t needed = pile->count + count;
+        expected = needed > FEW_ROWS ? MIN(expected, NEVER_JOINED_ROWS) : 0;
+        pile->capacity = MAX(pile->capacity, needed <= expected ? expected : 2 * needed);
         pile->rows = g_realloc_n(pile->rows, pile->capacity, row_size);
     }
     pile->count += count;
     return (char *)pile->rows + (pile->count - count) * row_size;
 }
 
-struct function_calls *activity_add_calls(struct activity *activity, size_t count)
+struct function_calls *activity_add_calls(struct activity *activity, size_t count, const struct activity *like)
 {
-    return pile_add(&activity->calls, count, sizeof(struct function_calls), join_calls);
+    return pile_add(&activity->calls, count, like ? like->calls.count * 3 / 2 : 0, sizeof(struct function_calls),
+                    join_calls);
 }
 
-struct path_time *activity_add_times(struct activity *activity, size_t count)
+struct path_time *activity_add_times(struct activity *activity, size_t count, const struct activity *like)
 {
-    return pile_add(&activity->times, count, sizeof(struct path_time), join_times);
+    return pile_add(&activity->times, count, like ? like->times.count * 3 / 2 : 0, sizeof(struct path_time),
+                    join_times);
 }

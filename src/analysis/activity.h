@@ -46,9 +46,9 @@ struct activity {
 struct activity activity_empty(void);
 void activity_clear(struct activity *activity);
 
-/* These return COUNT new rows for the caller to fill. */
-struct function_calls *activity_add_calls(struct activity *activity, size_t count);
-struct path_time *activity_add_times(struct activity *activity, size_t count);
+/* These return COUNT new rows for the caller to fill. LIKE is one that may end up with as many, or NULL. */
+struct function_calls *activity_add_calls(struct activity *activity, size_t count, const struct activity *like);
+struct path_time *activity_add_times(struct activity *activity, size_t count, const struct activity *like);
 
 static inline const struct function_calls *activity_calls(const struct activity *activity)
 {

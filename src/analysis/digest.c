@@ -83,6 +83,7 @@ static void put_sums(GString *out, const struct weigher *weigher)
     put(out, &totals, sizeof totals);
     put_array(out, merger->sums);
     put(out, profile->paths.nodes, profile->paths.count * sizeof *profile->paths.nodes);
+    put(out, merger->heaviest_ns->data, MIN(merger->heaviest_ns->len, profile->paths.count) * sizeof(double));
     put_tally(out, &profile->timed_calls);
     put_processes(out, weigher->recording);
     put_parts(out, profile->ranks);
@@ -98,48 +99,68 @@ static void put_sums(GString *out, const struct weigher *weigher)
         put(out, "", fold_has_matched(merger->fold, i));
 }
 
-/* The tables that recording_add() or the weigher itself has a use for. */
-static bool is_needed_to_weigh(enum table table)
+/* The tables that the weigher has a use for, or that are condensed. */
+static bool is_decoded(enum table table)
 {
     return table <= TABLE_SAMPLE || table == TABLE_THREAD_TIME || table == TABLE_SITE || table == TABLE_RANK ||
-           table == TABLE_RUNG;
+           table == TABLE_RUNG || table == TABLE_MESSAGE_SIZE;
 }
 
-static void keep_calls_of_regions(struct batch *kept, struct recording *recording, const struct row_block *block)
+/* What stays of the tables that are not passed on as they are. */
+struct condensed {
+    struct batch *rows;
+    struct tally sizes; /* struct message_size_row: each thread has written its own */
+};
+
+static void condense(struct condensed *kept, struct recording *recording, const struct row_block *block)
 {
-    const struct calls_row *rows = row_block_rows(block);
-    for (size_t i = 0; i < block->count; i++)
-        if (catalog_function(recording->catalog, recording_function(recording, rows[i].function))->is_region)
-            batch_add(kept, TABLE_CALLS, &rows[i]);
+    const struct calls_row *calls = row_block_rows(block);
+    const struct message_size_row *sizes = row_block_rows(block);
+    if (block->table == TABLE_CALLS && g_hash_table_size(recording->catalog->region_by_name) > 0) {
+        for (size_t i = 0; i < block->count; i++)
+            if (catalog_function(recording->catalog, recording_function(recording, calls[i].function))->is_region)
+                batch_add(kept->rows, TABLE_CALLS, &calls[i]);
+    } else if (block->table == TABLE_MESSAGE_SIZE) {
+        for (const struct message_size_row *row = sizes; row < sizes + block->count; row++) {
+            if ((uint64_t)row->site > UINT32_MAX || (uint64_t)row->size_class > UINT32_MAX) {
+                batch_add(kept->rows, TABLE_MESSAGE_SIZE, row);
+                continue;
+            }
+            struct message_size_row *sum =
+                tally_get(&kept->sizes, tally_pair((uint32_t)row->site, (uint32_t)row->size_class));
+            *sum = (struct message_size_row){row->site, row->size_class, add_saturating(sum->count, row->count)};
+        }
+    }
 }
 
-static void put_chunk(GString *out, struct weigher *weigher, struct payload *payload)
+static bool is_passed_on(enum table table, const struct profile_options *options)
 {
-    g_autoptr(GString) rest = g_string_new(NULL);
+    return !table_is_weighed(table) && table != TABLE_MESSAGE_SIZE && (table != TABLE_RUNG || options->focus);
+}
+
+static void put_chunk(GString *out, struct weigher *weigher, struct payload *payload, struct batch *room)
+{
     weigher_skip_unwanted(weigher, payload);
+    g_autoptr(GString) rest = g_string_new(NULL);
     for (enum table table = 0; table < TABLE_COUNT; table++) {
         const struct payload_table *stored = &payload->tables[table];
-        if (stored->rows_left > 0 && !table_is_weighed(table) &&
-            (table != TABLE_RUNG || weigher->merger->options->focus))
+        if (stored->rows_left > 0 && is_passed_on(table, weigher->merger->options))
             g_string_append_len(rest, (const char *)stored->start, stored->end - stored->start);
-        if (!is_needed_to_weigh(table))
+        if (!is_decoded(table))
             payload_skip(payload, table);
     }
-    struct batch *regions = NULL;
+    struct condensed kept = {room, TALLY_OF(struct message_size_row)};
     while (payload_next_block(payload, weigher->block)) {
         weigher_add(weigher, weigher->block);
-        if (weigher->block->table != TABLE_CALLS || g_hash_table_size(weigher->recording->catalog->region_by_name) == 0)
-            continue;
-        regions = regions ?: batch_new();
-        keep_calls_of_regions(regions, weigher->recording, weigher->block);
+        condense(&kept, weigher->recording, weigher->block);
     }
-    if (regions) {
-        g_autoptr(GString) calls = g_string_new(NULL);
-        batch_encode(regions, calls);
-        g_string_append_len(rest, calls->str, (gssize)calls->len);
-        batch_free(regions);
-    }
-    if (rest->len > 0)
+    for (uint32_t i = 0; i < kept.sizes.count; i++)
+        batch_add(kept.rows, TABLE_MESSAGE_SIZE, tally_row(&kept.sizes, i));
+    g_autoptr(GString) tables = g_string_new(NULL);
+    batch_encode(kept.rows, tables);
+    batch_clear(kept.rows);
+    tally_clear(&kept.sizes);
+    if (g_string_append_len(rest, tables->str, (gssize)tables->len)->len > 0)
         put(out, rest->str, rest->len);
 }
 
@@ -149,9 +170,11 @@ static void put_file(GString *out, struct reader *reader, const struct profile_o
     own.listener = NULL;
     struct profile *profile = profile_new();
     struct weigher weigher = weigher_open(profile, &own);
+    struct batch *room = batch_new();
     weigher_begin_file(&weigher, true);
     for (struct payload *payload; (payload = reader_next_chunk(reader));)
-        put_chunk(out, &weigher, payload);
+        put_chunk(out, &weigher, payload, room);
+    batch_free(room);
     put(out, NULL, 0);
     weigher_end_file(&weigher, "");
     put_sums(out, &weigher);

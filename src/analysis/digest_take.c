@@ -104,22 +104,22 @@ static void take_functions(struct digest *digest, struct merger *merger, const s
     size_t count;
     const struct function_sums *all = take(digest, sizeof *all, &count);
     g_array_set_size(merger->sums, merger->profile->catalog->functions->len);
-    for (size_t i = 0; i < count; i++) {
-        struct function_sums sums = all[i];
-        sums.named_caller = translate(translation, sums.named_caller);
-        sums.hinted_caller = translate(translation, sums.hinted_caller);
-        sums_merge(&g_array_index(merger->sums, struct function_sums, translate(translation, i)), &sums);
-    }
+    for (size_t i = 0; i < count; i++)
+        sums_merge(&g_array_index(merger->sums, struct function_sums, translate(translation, i)), &all[i]);
 }
 
 static void take_paths(struct digest *digest, struct merger *merger, const struct translation *translation)
 {
-    size_t count;
-    const struct tree_node *nodes = take(digest, sizeof *nodes, &count);
+    size_t node_count, count;
+    const struct tree_node *nodes = take(digest, sizeof *nodes, &node_count);
+    const double *heaviest_ns = take(digest, sizeof *heaviest_ns, &count);
+    count = MIN(count, node_count);
     g_autofree uint32_t *merged = g_new0(uint32_t, count + 1);
+    double *all_ns = merger_make_room(merger, (uint32_t)count);
     for (size_t at = 1; at < count; at++) {
         merged[at] = merger_node(merger, merged[MIN(nodes[at].parent, at)], translate(translation, nodes[at].function));
         merger->profile->paths.nodes[merged[at]].self_ns += nodes[at].self_ns;
+        all_ns[merged[at]] = MAX(all_ns[merged[at]], heaviest_ns[at]);
     }
 }
 

@@ -2,11 +2,13 @@
 
 #include "analysis/crew.h"
 
+#include <malloc.h>
 #include <sched.h>
 #include <stdlib.h>
 
 enum {
     MAX_THREADS = 16, /* more would wait for the one that takes the digests, and each holds a file's rows */
+    LARGEST_KEPT_BYTES = 32 << 20,
     WINDOW = 2 * MAX_THREADS,
 };
 
@@ -73,6 +75,13 @@ static void *obtain_all(void *data)
     return NULL;
 }
 
+/* Giving a file's memory back, only to have it cleared for the next, would take a sixth of the time. */
+static void keep_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, LARGEST_KEPT_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_KEPT_BYTES);
+}
+
 static guint count_cores(void)
 {
     cpu_set_t allowed;
@@ -87,6 +96,7 @@ struct digests *digests_start(const char *run, struct reader *reader, const stru
                                 .crew = crew_current(),
                                 .question = describe_question(run, options),
                                 .count = reader_divide(reader)};
+    keep_freed_memory();
     g_mutex_init(&digests->mutex);
     g_cond_init(&digests->changed);
     guint wanted = MIN(MIN(count_cores(), digests->count), MAX_THREADS);
@@ -130,6 +140,7 @@ void digests_help(const char *run, struct reader *reader, const struct profile_o
 {
     g_autofree char *question = describe_question(run, options);
     const struct digests digests = {.reader = reader, .options = options, .crew = crew_current(), .question = question};
+    keep_freed_memory();
     for (guint index = 0, count = reader_divide(reader); index < count; index++) {
         int claim = crew_claim(digests.crew, job_of(&digests, index));
         if (claim < 0)

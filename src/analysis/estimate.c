@@ -3,6 +3,7 @@
 #include "analysis/entries.h"
 
 #include <math.h>
+#include <string.h>
 
 /* A thread that was sampled for less of its life is estimated from bursts. */
 #define MIN_SAMPLE_COVERAGE 0.5
@@ -42,16 +43,20 @@ static void make_room(struct estimate *estimate)
     g_array_set_size(g_array_set_size(estimate->usages, estimate->room), count);
 }
 
-/* The array has room, so its length is raised without a call. */
+/* The array has room, so its length is raised without a call. The caller sets its calls. */
 static inline struct usage *new_usage(struct estimate *estimate, uint32_t function)
 {
-    static const struct usage blank = {.calls = {.min_ns = -1, .max_ns = -1}};
     if (estimate->usages->len == estimate->room)
         make_room(estimate);
     guint index = estimate->usages->len++;
     struct usage *usage = estimate_usage(estimate, index);
     const struct function *entry = catalog_function(estimate->recording->catalog, function);
-    *usage = blank;
+    /* Part by part, because the compiler clears the whole of it far more slowly. */
+    usage->sample_count = usage->self_ns = usage->total_ns = 0;
+    usage->self_margin = (struct margin){0};
+    usage->total_margin = (struct margin){0};
+    usage->is_probed = usage->is_removed = usage->is_all_timed = usage->self_is_exact = false;
+    usage->has_unmeasured_calls = usage->is_open_ended = usage->is_folded = usage->has_lost_time = false;
     usage->function = estimate->functions[index] = function;
     usage->is_leaf = entry->is_leaf;
     usage->is_region = entry->is_region;
@@ -63,7 +68,7 @@ static inline uint32_t add_usage(struct estimate *estimate, uint32_t function)
 {
     const uint32_t *known = &g_array_index(estimate->usage_of_function, uint32_t, function);
     if (*known == 0)
-        new_usage(estimate, function);
+        new_usage(estimate, function)->calls = (struct calls_sum){.min_ns = -1, .max_ns = -1};
     return *known - 1;
 }
 
@@ -99,7 +104,7 @@ static bool has_short_calls(const struct calls_sum *calls)
 
 double timing_bias_ns(const struct calls_sum *calls, int64_t call_count)
 {
-    return has_short_calls(calls) ? SHORT_CALL_BIAS_NS * (double)call_count : 0;
+    return SHORT_CALL_BIAS_NS * (double)(call_count & -(int64_t)has_short_calls(calls));
 }
 
 /* Sums of increments can fall below zero by rounding, or when a chunk is lost. */
@@ -274,13 +279,16 @@ static void settle(struct estimate *estimate, struct untimed untimed)
         settle_usage(estimate, estimate_usage(estimate, i), paths_ns[i], untimed);
 }
 
-static void forget_indexes(struct estimate *estimate)
+/* Sets to zero those of INDEXES that are among the COUNT in USED. */
+static void forget(GArray *indexes, const uint32_t *used, guint count)
 {
-    for (guint i = 0; i < estimate->seen_count; i++)
-        g_array_index(estimate->node_of_path, uint32_t, g_array_index(estimate->paths_seen, uint32_t, i)) = 0;
-    estimate->seen_count = 0;
-    for (guint i = 0; i < estimate->usages->len; i++)
-        g_array_index(estimate->usage_of_function, uint32_t, estimate->functions[i]) = 0;
+    const guint cleared_for_one = 8;
+    uint32_t *all = (uint32_t *)(void *)indexes->data;
+    if (indexes->len / cleared_for_one < count)
+        memset(all, 0, indexes->len * sizeof *all);
+    else
+        for (guint i = 0; i < count; i++)
+            all[used[i]] = 0;
 }
 
 void estimate_thread(struct estimate *estimate, const struct recording *recording, const struct process *process,
@@ -306,6 +314,8 @@ void estimate_thread(struct estimate *estimate, const struct recording *recordin
     else
         estimate_from_bursts(estimate);
     settle(estimate, untimed);
-    forget_indexes(estimate);
+    forget(estimate->node_of_path, (const uint32_t *)(void *)estimate->paths_seen->data, estimate->seen_count);
+    forget(estimate->usage_of_function, estimate->functions, estimate->usages->len);
+    estimate->seen_count = 0;
     g_clear_pointer(&estimate->entries, entries_free);
 }

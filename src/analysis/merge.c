@@ -14,6 +14,7 @@ struct open_rank {
     struct part part;
     struct part_functions functions, threads_functions;
     uint8_t *homes; /* for own_time_add() */
+    bool is_plain;  /* it has one thread, and no list of its functions is wanted */
 };
 
 /* The nearest frames above a node that say something about it. */
@@ -33,7 +34,7 @@ struct merger *merger_new(struct profile *profile, const struct profile_options 
         .sums = g_array_new(FALSE, TRUE, sizeof(struct function_sums)),
         .in_focus = g_array_new(FALSE, FALSE, sizeof(bool)),
         .nodes = TALLY_OF(uint32_t),
-        .successors = g_array_new(FALSE, TRUE, sizeof(uint32_t)),
+        .heaviest_ns = g_array_new(FALSE, TRUE, sizeof(double)),
     };
     return merger;
 }
@@ -46,7 +47,7 @@ void merger_free(struct merger *merger)
     fold_free(merger->fold);
     g_array_unref(merger->sums);
     g_array_unref(merger->in_focus);
-    g_array_unref(merger->successors);
+    g_array_unref(merger->heaviest_ns);
     tally_clear(&merger->nodes);
     g_free(merger);
 }
@@ -82,6 +83,12 @@ const struct estimate *merger_estimate(struct merger *merger, const struct recor
     return merger->estimate;
 }
 
+double *merger_make_room(struct merger *merger, uint32_t count)
+{
+    g_array_set_size(merger->heaviest_ns, MAX(merger->heaviest_ns->len, merger->profile->paths.count + count));
+    return (double *)(void *)merger->heaviest_ns->data;
+}
+
 uint32_t merger_node(struct merger *merger, uint32_t parent, uint32_t function)
 {
     uint32_t *known = tally_get(&merger->nodes, tally_pair(parent, function));
@@ -94,19 +101,18 @@ uint32_t merger_node(struct merger *merger, uint32_t parent, uint32_t function)
 static void add_paths(struct merger *merger, const struct estimate *estimate)
 {
     struct tree *paths = &merger->profile->paths;
-    if (merger->successors->len < paths->count + estimate->tree.count)
-        g_array_set_size(merger->successors, paths->count + estimate->tree.count);
-    uint32_t *successors = (uint32_t *)merger->successors->data;
+    double *heaviest_ns = merger_make_room(merger, estimate->tree.count);
     g_autofree uint32_t *merged = g_new(uint32_t, estimate->tree.count);
+    const struct tree_node *nodes = estimate->tree.nodes;
+    const uint32_t *functions = estimate->functions;
     uint32_t last = merged[TREE_ROOT] = TREE_ROOT;
-    for (uint32_t at = 1; at < estimate->tree.count; at++) {
-        const struct tree_node *node = &estimate->tree.nodes[at];
-        uint32_t function = estimate->functions[node->function], parent = merged[node->parent],
-                 guess = successors[last];
-        if (guess == TREE_ROOT || paths->nodes[guess].parent != parent || paths->nodes[guess].function != function)
-            guess = successors[last] = merger_node(merger, parent, function);
-        merged[at] = last = guess;
-        paths->nodes[guess].self_ns += node->self_ns;
+    for (uint32_t at = 1, count = estimate->tree.count; at < count; at++) {
+        uint32_t function = functions[nodes[at].function], parent = merged[nodes[at].parent], own = last + 1;
+        if (own == paths->count || paths->nodes[own].parent != parent || paths->nodes[own].function != function)
+            own = merger_node(merger, parent, function);
+        merged[at] = last = own;
+        paths->nodes[own].self_ns += nodes[at].self_ns;
+        heaviest_ns[own] = MAX(heaviest_ns[own], nodes[at].total_ns);
     }
     merger->profile->paths_are_estimated |= estimate->has_unknown_context;
 }
@@ -118,16 +124,16 @@ static bool describes_callees(const char *hint)
 }
 
 /* That stripped code runs under __libc_start_main says nothing, so the frames above the program are passed over. */
-static void find_landmarks(const struct merger *merger, const struct estimate *estimate)
+void merger_find_landmarks(struct merger *merger)
 {
     const struct catalog *catalog = merger->profile->catalog;
-    g_autofree struct landmarks *below = g_new(struct landmarks, estimate->tree.count);
+    const struct tree *paths = &merger->profile->paths;
+    g_autofree struct landmarks *below = g_new(struct landmarks, paths->count);
     below[TREE_ROOT] = (struct landmarks){.is_startup = true};
-    for (uint32_t at = 1; at < estimate->tree.count; at++) {
-        const struct tree_node *node = &estimate->tree.nodes[at];
-        uint32_t index = estimate->functions[node->function];
+    for (uint32_t at = 1; at < paths->count; at++) {
+        uint32_t index = paths->nodes[at].function;
         const struct function *function = catalog_function(catalog, index);
-        struct landmarks above = below[node->parent];
+        struct landmarks above = below[paths->nodes[at].parent];
         below[at] = above;
         below[at].is_startup = above.is_startup && catalog_module(catalog, function->module)->is_startup;
         if (*function->symbol) {
@@ -138,8 +144,8 @@ static void find_landmarks(const struct merger *merger, const struct estimate *e
         if (describes_callees(function->hint))
             below[at].hinted = index;
         struct function_sums *sums = sums_of(merger, index);
-        if (node->total_ns >= sums->heaviest_path_ns) {
-            sums->heaviest_path_ns = node->total_ns;
+        if (g_array_index(merger->heaviest_ns, double, at) >= sums->heaviest_path_ns) {
+            sums->heaviest_path_ns = g_array_index(merger->heaviest_ns, double, at);
             sums->named_caller = above.named;
             sums->hinted_caller = above.hinted;
         }
@@ -235,15 +241,14 @@ static void add_thread(struct merger *merger, struct recording *recording, const
         .alive_ns = estimate->alive_ns,
         .time_ns = estimate->tree.nodes[TREE_ROOT].total_ns,
     };
-    sums_add_estimate(sums_of(merger, 0), estimate, merger->process_serial, &part.name);
+    sums_add_estimate(sums_of(merger, 0), estimate, merger->process_serial, &part.name,
+                      rank->is_plain && process->rank >= 0);
     if (process->is_member && thread == &g_array_index(recording->threads, struct thread, process->main_thread))
         own_time_add(recording, process, estimate, rank->homes);
-    find_landmarks(merger, estimate);
     const struct profile_listener *listener = merger->options->listener;
     if (listener && listener->add_thread)
         listener->add_thread(listener->data, thread, estimate);
-    if (merger->options->paths)
-        add_paths(merger, estimate);
+    add_paths(merger, estimate);
     if (estimate->is_sampled)
         count_samples(merger, &thread->whole);
     else
@@ -258,7 +263,8 @@ static void add_thread(struct merger *merger, struct recording *recording, const
         }
         rank->part.alive_ns += part.alive_ns;
         rank->part.time_ns += part.time_ns;
-        add_part_functions(&rank->functions, estimate);
+        if (!rank->is_plain)
+            add_part_functions(&rank->functions, estimate);
     }
     if (merger->options->threads) {
         add_part_functions(&rank->threads_functions, estimate);
@@ -328,15 +334,19 @@ void merger_add_file(struct merger *merger, struct recording *recording, const c
     }
     qsort(order, count, sizeof *order, compare_threads);
 
-    struct open_rank rank = {{.host = host},
-                             part_functions_for(recording->catalog),
-                             part_functions_for(recording->catalog),
-                             g_new0(uint8_t, recording->catalog->functions->len)};
+    struct open_rank rank = {
+        .part.host = host,
+        .functions = part_functions_for(recording->catalog),
+        .threads_functions = part_functions_for(recording->catalog),
+        .homes = g_new0(uint8_t, recording->catalog->functions->len),
+    };
     for (guint i = 0; i < count; i++) {
         if (i == 0 || order[i].thread->process != order[i - 1].thread->process)
             merger->process_serial++;
+        bool is_last = i + 1 == count || order[i + 1].rank != order[i].rank;
+        rank.is_plain = is_last && rank.part.thread_count == 0 && !merger->options->ranks && !merger->options->focus;
         add_thread(merger, recording, order[i].thread, &rank);
-        if (i + 1 == count || order[i + 1].rank != order[i].rank)
+        if (is_last)
             close_rank(merger, &rank);
     }
     part_functions_release(&rank.functions);

@@ -349,7 +349,10 @@ static void finish(struct builder *builder, const struct reader_findings *findin
         .alive_ns = merger->alive_ns,
         .unsampled_ns = merger->unsampled_ns,
     };
+    merger_find_landmarks(builder->weigher.merger);
     list_functions(builder, &evidence);
+    if (!builder->options->paths)
+        tree_reset(&profile->paths);
     tree_sum(&profile->paths);
     if (builder->options->paths)
         collections_find(profile, (const struct function_sums *)merger->sums->data, &evidence);

@@ -182,10 +182,18 @@ static void define_path(struct recording *recording, const struct path_row *row)
         g_array_append_val(recording->paths, path);
 }
 
+/* Neighbouring threads mostly do the same, which spares all but the first the copying as they grow. */
+static const struct activity *neighbour_of(const struct recording *recording, const struct activity *activity)
+{
+    size_t index = (size_t)((const char *)activity - recording->threads->data) / sizeof(struct thread);
+    const struct thread *thread = &g_array_index(recording->threads, struct thread, index);
+    return index > 0 && activity == &thread->whole ? &thread[-1].whole : NULL;
+}
+
 static void add_calls(struct recording *recording, struct activity *activity, const struct calls_row *rows,
                       size_t count)
 {
-    struct function_calls *added = activity_add_calls(activity, count);
+    struct function_calls *added = activity_add_calls(activity, count, neighbour_of(recording, activity));
     for (const struct calls_row *row = rows; row < rows + count; row++)
         *added++ = (struct function_calls){
             .function = recording_function(recording, row->function),
@@ -221,7 +229,7 @@ static void add_calls_rows(struct recording *recording, const struct calls_row *
 static void add_path_times(struct recording *recording, struct activity *activity, const struct path_time_row *rows,
                            size_t count)
 {
-    struct path_time *added = activity_add_times(activity, count);
+    struct path_time *added = activity_add_times(activity, count, neighbour_of(recording, activity));
     for (const struct path_time_row *row = rows; row < rows + count; row++)
         *added++ = (struct path_time){find_path(recording, row->path), (double)row->exclusive_ns};
 }
@@ -377,7 +385,7 @@ void recording_add_block(struct recording *recording, const struct row_block *bl
         add_calls_rows(recording, row_block_rows(block), block->count);
     } else if (block->table == TABLE_PATH_TIME) {
         add_path_time_rows(recording, row_block_rows(block), block->count);
-    } else {
+    } else if (block->table != TABLE_SITE_TIME && block->table != TABLE_MESSAGE_SIZE) {
         for (size_t i = 0; i < block->count; i++) {
             struct row row;
             row_block_get(block, i, &row);

@@ -46,13 +46,16 @@ static inline void add_usage(struct function_sums *sums, const struct usage *usa
     sums->is_open_ended |= usage->is_open_ended;
 }
 
-void sums_add_estimate(struct function_sums *all, const struct estimate *estimate, uint32_t process,
-                       const struct thread_name *name)
+void sums_add_estimate(struct function_sums *restrict all, const struct estimate *estimate, uint32_t process,
+                       const struct thread_name *name, bool is_whole_rank)
 {
-    for (guint i = 0; i < estimate->usages->len; i++) {
-        const struct usage *usage = estimate_usage(estimate, i);
-        add_usage(&all[usage->function], usage, process);
-        spread_add(&all[usage->function].threads, usage->self_ns, name);
+    const struct usage *usages = estimate_usage(estimate, 0), *end = usages + estimate->usages->len;
+    for (const struct usage *usage = usages; usage < end; usage++) {
+        struct function_sums *sums = &all[usage->function];
+        add_usage(sums, usage, process);
+        spread_add(&sums->threads, usage->self_ns, name);
+        if (is_whole_rank && !usage->is_folded && !usage->is_region)
+            spread_add(&sums->ranks, usage->self_ns, name);
     }
 }
 
@@ -82,12 +85,6 @@ void sums_merge(struct function_sums *sums, const struct function_sums *more)
     margin_add(&sums->total_margin, &more->total_margin);
     spread_merge(&sums->ranks, &more->ranks);
     spread_merge(&sums->threads, &more->threads);
-    if (more->heaviest_path_ns > sums->heaviest_path_ns ||
-        (more->heaviest_path_ns == sums->heaviest_path_ns && (more->named_caller || more->hinted_caller))) {
-        sums->heaviest_path_ns = more->heaviest_path_ns;
-        sums->named_caller = more->named_caller;
-        sums->hinted_caller = more->hinted_caller;
-    }
     sums->is_probed |= more->is_probed;
     sums->is_visible |= more->is_visible;
     sums->has_uncounted_calls |= more->has_uncounted_calls || ran_unprobed(more);

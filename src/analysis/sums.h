@@ -31,7 +31,7 @@ struct run_evidence {
 
 /* Adds a thread to ALL, which is by function. PROCESS counts from 1, and its threads come one after the other. */
 void sums_add_estimate(struct function_sums *all, const struct estimate *estimate, uint32_t process,
-                       const struct thread_name *name);
+                       const struct thread_name *name, bool is_whole_rank);
 
 /* Adds the sums of other processes. */
 void sums_merge(struct function_sums *sums, const struct function_sums *more);

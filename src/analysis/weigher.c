@@ -37,6 +37,7 @@ void weigher_forget_file(struct weigher *weigher)
 
 void weigher_skip_unwanted(const struct weigher *weigher, struct payload *payload)
 {
+    payload_skip_column(payload, TABLE_PATH_TIME, offsetof(struct path_time_row, timed_calls));
     if (!weigher->merger->options->focus)
         payload_skip(payload, TABLE_EDGE);
     if (!weigher->merger->options->lines)

@@ -3,7 +3,8 @@
 #include <string.h>
 
 enum {
-    VARINT_MAX_BYTES = 10
+    VARINT_MAX_BYTES = 10,
+    COUNTED_BYTES = 240,
 };
 
 struct cursor {
@@ -48,6 +49,13 @@ static uint64_t count_values(const uint8_t *bytes, size_t size, enum column_type
     const uint64_t high_bits = 0x8080808080808080, ones = 0x0101010101010101;
     uint64_t count = 0;
     size_t i = 0;
+    /* A fixed length, so that the compiler does it with vectors. */
+    for (; type != COLUMN_STRING && i + COUNTED_BYTES <= size; i += COUNTED_BYTES) {
+        uint8_t continued = 0;
+        for (size_t at = 0; at < COUNTED_BYTES; at++)
+            continued += bytes[i + at] >> 7;
+        count += COUNTED_BYTES - continued;
+    }
     for (; i + sizeof(uint64_t) <= size; i += sizeof(uint64_t)) {
         uint64_t word;
         memcpy(&word, bytes + i, sizeof word);
@@ -184,12 +192,18 @@ bool payload_peek(const struct payload *payload, enum table table, struct row *r
     return true;
 }
 
-/* The varint in the low bytes of WORD, whose other bytes are zero. */
-static inline uint64_t join_septets(uint64_t word)
+static inline uint64_t load_word(const uint8_t *bytes)
 {
-    word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
-    word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
-    return (word & 0x000000000fffffff) | (word & 0x0fffffff00000000) >> 4;
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return GUINT64_FROM_LE(word);
+}
+
+/* The varint in the low bytes of WORD, whose other bytes are zero. */
+static inline uint32_t join_septets(uint32_t word)
+{
+    word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
+    return (word & 0x3fff) | word >> 16 << 14;
 }
 
 static inline void store_value(char *member, uint64_t bits, enum column_type type, uint64_t *previous)
@@ -200,36 +214,62 @@ static inline void store_value(char *member, uint64_t bits, enum column_type typ
     memcpy(member, &bits, sizeof bits);
 }
 
-/* Eight bytes at a time, since a branch on each value's length would mostly be mispredicted. */
+/* A bit for each of 64 bytes, set if a varint ends with it. */
+static inline uint64_t find_stops(const uint8_t *bytes)
+{
+    uint64_t stops = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < 8; i++)
+        stops |= ((~load_word(bytes + 8 * i) & 0x8080808080808080) * 0x0002040810204081) >> 56 << (8 * i);
+    return stops;
+}
+
+/*
+ * The ends of many values are found at once, since a branch on each one's length would mostly be mispredicted, and
+ * each would wait for the one before. Runs of single bytes, as most columns are, need not even that.
+ */
 static inline __attribute__((always_inline)) void read_numbers(struct payload_column *column, enum column_type type,
                                                                const uint8_t *end, char *member, size_t stride,
                                                                size_t count)
 {
-    const uint64_t high_bits = 0x8080808080808080;
     const uint8_t *next = column->next;
+    const char *last = member + count * stride;
     uint64_t previous = column->previous;
-    while (count > 0) {
-        uint64_t word = high_bits;
-        if (end - next >= (ptrdiff_t)sizeof word)
-            memcpy(&word, next, sizeof word);
-        word = GUINT64_FROM_LE(word);
-        uint64_t stops = ~word & high_bits;
-        if (stops == high_bits && count >= sizeof word) {
-#pragma GCC unroll 8
-            for (size_t i = 0; i < sizeof word; i++, member += stride)
-                store_value(member, next[i], type, &previous);
-            next += sizeof word;
-            count -= sizeof word;
-            continue;
-        }
-        if (stops != 0) {
-            store_value(member, join_septets(word & (stops ^ (stops - 1))), type, &previous);
-            next += __builtin_ctzll(stops) / 8 + 1;
-        } else {
+    while (member < last) {
+        if (end - next < 64 + 8) {
             store_value(member, read_varint(&next), type, &previous);
+            member += stride;
+        } else if (type != COLUMN_DELTA && member + 8 * stride <= last &&
+                   load_word(next) == (next[0] & 0x7f) * UINT64_C(0x0101010101010101)) {
+            uint64_t same = next[0];
+#pragma GCC unroll 8
+            for (size_t i = 0; i < 8; i++, member += stride)
+                store_value(member, same, type, &previous);
+            next += 8;
+        } else if (member + 8 * stride <= last && (load_word(next) & 0x8080808080808080) == 0) {
+#pragma GCC unroll 8
+            for (size_t i = 0; i < 8; i++, member += stride)
+                store_value(member, next[i], type, &previous);
+            next += 8;
+        } else {
+            const uint8_t *base = next;
+            uint64_t stops = find_stops(base);
+            do {
+                uint32_t word = (uint32_t)load_word(next), ends = ~word & 0x80808080;
+                if (ends != 0) {
+                    store_value(member, join_septets(word & (ends ^ (ends - 1))), type, &previous);
+                } else {
+                    store_value(member, read_varint(&next), type, &previous);
+                    if (stops == 0) {
+                        member += stride;
+                        break;
+                    }
+                }
+                next = base + __builtin_ctzll(stops) + 1;
+                stops &= stops - 1;
+                member += stride;
+            } while (stops != 0 && member < last);
         }
-        member += stride;
-        count--;
     }
     column->next = next;
     column->previous = previous;
@@ -245,6 +285,8 @@ bool payload_next_block(struct payload *payload, struct row_block *block)
     for (int i = 0; schema->columns[i].name; i++) {
         struct payload_column *column = &table->columns[i];
         char *member = (char *)block->rows + schema->columns[i].offset;
+        if (column->is_skipped)
+            continue;
         if (!column->next || column->type == COLUMN_STRING)
             for (size_t row = 0; row < count; row++)
                 read_value(column, &schema->columns[i], member + row * stride);
@@ -259,6 +301,12 @@ bool payload_next_block(struct payload *payload, struct row_block *block)
     block->count = count;
     table->rows_left -= count;
     return true;
+}
+
+void payload_skip_column(struct payload *payload, enum table table, size_t offset)
+{
+    for (int i = 0; table_schemas[table].columns[i].name; i++)
+        payload->tables[table].columns[i].is_skipped |= table_schemas[table].columns[i].offset == offset;
 }
 
 void row_block_get(const struct row_block *block, size_t index, struct row *row)

@@ -10,6 +10,7 @@
 struct payload_column {
     const uint8_t *next; /* NULL if the chunk does not have it */
     enum column_type type;
+    bool is_skipped;
     uint64_t previous;
 };
 
@@ -55,6 +56,9 @@ static inline const void *row_block_rows(const struct row_block *block)
 }
 
 void row_block_get(const struct row_block *block, size_t index, struct row *row);
+
+/* The member at OFFSET of TABLE's rows is left undefined in blocks. */
+void payload_skip_column(struct payload *payload, enum table table, size_t offset);
 
 static inline void payload_skip(struct payload *payload, enum table table)
 {
