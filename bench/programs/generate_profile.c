@@ -113,6 +113,7 @@ static void define_host(int host, const char *name)
         g_autofree char *key = g_strdup_printf("library.libpart%d.so", i);
         ADD(TABLE_FACT, fact_row, key, "/usr/lib/generated 0123456789abcdef");
     }
+    ADD(TABLE_SENSOR, sensor_row, "usage", SENSOR_WORKS, "");
     if (host == 0)
         ADD(TABLE_TASK, task_row, .end_ns = options.chunks * SECOND);
 }

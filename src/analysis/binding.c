@@ -24,11 +24,17 @@ struct bound_thread {
     double busy_ns;
 };
 
+/* It is asked for every pair of a host's ranks, and mostly the first words differ. */
 static bool is_within(const cpu_set_t *inner, const cpu_set_t *outer)
 {
-    cpu_set_t both;
-    CPU_OR(&both, inner, outer);
-    return CPU_EQUAL(&both, outer);
+    for (size_t at = 0; at < sizeof *inner; at += sizeof(uint64_t)) {
+        uint64_t own, others;
+        memcpy(&own, (const char *)inner + at, sizeof own);
+        memcpy(&others, (const char *)outer + at, sizeof others);
+        if (own & ~others)
+            return false;
+    }
+    return true;
 }
 
 /* Takes KEY. The fact is a list of the different sets. */

@@ -3,6 +3,10 @@
 
 #include <string.h>
 
+enum {
+    USUAL_BYTES = 1 << 20
+};
+
 static void put(GString *out, const void *bytes, size_t size)
 {
     static const char padding[PIECE_ALIGNMENT];
@@ -185,7 +189,7 @@ static void put_file(GString *out, struct reader *reader, const struct profile_o
 GBytes *digest_make(const struct reader *run, guint index, const struct profile_options *options)
 {
     struct reader *reader = reader_of_file(run, index);
-    GString *out = g_string_new(NULL);
+    GString *out = g_string_sized_new(USUAL_BYTES);
     bool is_open = reader_next_file(reader);
     if (is_open)
         put_file(out, reader, options);

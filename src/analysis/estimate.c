@@ -12,6 +12,10 @@
 #define SHORT_CALL_NS 100.0
 #define SHORT_CALL_BIAS_NS 15.0
 
+enum {
+    ROWS_AHEAD = 16 /* a thread's rows have left the cache by the end of their file */
+};
+
 struct estimate *estimate_new(void)
 {
     struct estimate *estimate = g_new0(struct estimate, 1);
@@ -132,6 +136,7 @@ static struct untimed add_probed_functions(struct estimate *estimate, const stru
     const uint32_t *known = (const uint32_t *)estimate->usage_of_function->data;
     const struct function_calls *rows = activity_calls(activity);
     for (const struct function_calls *row = rows; row < rows + activity->calls.count; row++) {
+        __builtin_prefetch(row + ROWS_AHEAD);
         if (known[row->function])
             calls_sum_add(&estimate_usage(estimate, known[row->function] - 1)->calls, &row->sum);
         else
@@ -171,6 +176,7 @@ static void add_exclusive_times(struct estimate *estimate, const struct activity
     struct tree *tree = &estimate->tree;
     bool has_negative = false;
     for (const struct path_time *row = rows; row < rows + activity->times.count; row++) {
+        __builtin_prefetch(row + 4 * (ptrdiff_t)ROWS_AHEAD);
         uint32_t node = node_of_path[row->path], parent = node_of_path[paths[row->path].parent];
         if (node == TREE_ROOT && parent != TREE_ROOT && !estimate->entries) {
             seen[estimate->seen_count++] = row->path;
@@ -238,6 +244,10 @@ static void settle_usage(const struct estimate *estimate, struct usage *usage, d
     }
 
     double bias_ns = timing_bias_ns(calls, is_sampled ? calls->timed_calls : calls->calls);
+    if (usage->is_all_timed && is_sampled) {
+        widen(&usage->self_margin, bias_ns, bias_ns);
+        return;
+    }
     /* A cut call may have ended at any time before that was noticed. */
     double whole_calls_ns = (double)(calls->timed_calls - calls->cut_calls) * (double)MAX(calls->min_ns, 0);
     double cut_ns = calls->cut_calls > 0 ? fmax(calls->total_ns - whole_calls_ns, 0) : 0;
@@ -253,15 +263,17 @@ static void settle_usage(const struct estimate *estimate, struct usage *usage, d
 static void sum_tree(struct estimate *estimate)
 {
     struct tree_node *nodes = estimate->tree.nodes;
-    for (uint32_t at = 0; at < estimate->tree.count; at++) {
+    struct usage *usages = estimate_usage(estimate, 0);
+    bool was_summed = nodes[TREE_ROOT].first_child != 0;
+    for (uint32_t at = 0; was_summed && at < estimate->tree.count; at++) {
         nodes[at].first_child = 0;
-        nodes[at].total_ns = nodes[at].self_ns;
+        nodes[at].total_ns = 0;
     }
     for (uint32_t at = estimate->tree.count - 1; at > TREE_ROOT; at--) {
         struct tree_node *node = &nodes[at], *parent = &nodes[node->parent];
-        struct usage *usage = estimate_usage(estimate, node->function);
+        struct usage *usage = &usages[node->function];
         usage->self_ns += node->self_ns;
-        parent->total_ns += node->total_ns;
+        parent->total_ns += node->total_ns += node->self_ns;
         if (node->first_child != 0 || !usage->is_all_timed) {
             node->next_sibling = parent->first_child;
             parent->first_child = at;

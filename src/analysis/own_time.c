@@ -13,8 +13,8 @@ enum code_home {
 
 /* Whose time a node's is. */
 struct owner {
-    uint32_t usage; /* plus one; 0 if none of the program's functions is above it, or it is within the library */
-    bool is_final;  /* it is that of all below too */
+    uint32_t usage;    /* plus one; 0 if none of the program's functions is above it, or it is within the library */
+    uint32_t is_final; /* it is that of all below too */
 };
 
 bool module_is_mpi(const struct module *module)
@@ -45,16 +45,13 @@ static enum code_home home_of(const struct recording *recording, uint32_t functi
     return home_of_module(catalog_module_of(recording->catalog, function));
 }
 
-static struct owner owner_below(const struct estimate *estimate, struct owner above, uint32_t usage, uint8_t *homes)
+static struct owner owner_below(struct owner above, uint32_t usage, enum code_home home)
 {
-    uint32_t function = estimate->functions[usage];
     if (above.is_final)
         return above;
-    if (homes[function] == HOME_PENDING)
-        homes[function] = (uint8_t)home_of(estimate->recording, function);
-    if (homes[function] == HOME_PROGRAM)
-        return (struct owner){function == FUNCTION_LOST ? 0 : usage + 1, false};
-    return (struct owner){homes[function] == HOME_LIBRARY ? 0 : above.usage, homes[function] != HOME_RUNTIME};
+    if (home == HOME_PROGRAM)
+        return (struct owner){usage + 1, false};
+    return (struct owner){home == HOME_LIBRARY ? 0 : above.usage, home != HOME_RUNTIME};
 }
 
 static void keep_if_among_dearest(struct own_time *dearest, struct own_time own)
@@ -107,10 +104,16 @@ void own_time_add(struct recording *recording, struct process *process, const st
     g_autofree double *times_ns = g_new0(double, estimate->usages->len + 1);
     g_autofree struct owner *owners = g_new(struct owner, estimate->tree.count);
     owners[TREE_ROOT] = (struct owner){0};
-    for (uint32_t at = 1; at < estimate->tree.count; at++) {
-        const struct tree_node *node = &estimate->tree.nodes[at];
-        owners[at] = owner_below(estimate, owners[node->parent], node->function, homes);
-        times_ns[owners[at].usage] += node->self_ns;
+    const uint32_t *functions = estimate->functions;
+    for (guint i = 0; i < estimate->usages->len; i++)
+        if (homes[functions[i]] == HOME_PENDING)
+            homes[functions[i]] = (uint8_t)home_of(recording, functions[i]);
+    const struct tree_node *nodes = estimate->tree.nodes;
+    for (uint32_t at = 1, count = estimate->tree.count; at < count; at++) {
+        struct owner owner =
+            owner_below(owners[nodes[at].parent], nodes[at].function, homes[functions[nodes[at].function]]);
+        owners[at] = owner;
+        times_ns[owner.usage] += nodes[at].self_ns;
     }
     struct tally *team = tally_row(&recording->teams, process->team);
     for (uint32_t i = 0, guess = 0; i < estimate->usages->len; i++) {

@@ -86,10 +86,7 @@ const struct sensor_row *host_survey_sensor(const struct host_survey *host, cons
 
 const struct host_survey *resources_host(const struct resources *resources, const char *name)
 {
-    for (guint i = 0; i < resources->hosts->len; i++)
-        if (g_str_equal(((const struct host_survey *)resources->hosts->pdata[i])->name, name))
-            return resources->hosts->pdata[i];
-    return NULL;
+    return g_hash_table_lookup(resources->host_by_name, name);
 }
 
 static void host_survey_free(gpointer data)
@@ -104,6 +101,7 @@ void resources_free(struct resources *resources)
 {
     if (!resources)
         return;
+    g_hash_table_unref(resources->host_by_name);
     g_ptr_array_unref(resources->hosts);
     g_array_unref(resources->ranks);
     tally_clear(&resources->energy.regions);
@@ -145,6 +143,7 @@ struct resources_collector *resources_collector_new(struct catalog *catalog)
     struct resources *resources = g_new(struct resources, 1);
     *resources = (struct resources){.hosts = g_ptr_array_new_with_free_func(host_survey_free),
                                     .ranks = g_array_new(FALSE, FALSE, sizeof(struct rank_resources)),
+                                    .host_by_name = g_hash_table_new(g_str_hash, g_str_equal),
                                     .energy = energy_none(),
                                     .counts = counts_none(),
                                     .tracks = tracks_new()};
@@ -153,7 +152,6 @@ struct resources_collector *resources_collector_new(struct catalog *catalog)
         (struct resources_collector){.catalog = catalog,
                                      .resources = resources,
                                      .launchers_energy = energy_none(),
-                                     .host_by_name = g_hash_table_new(g_str_hash, g_str_equal),
                                      .computers = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, computer_free),
                                      .ranks = TALLY_OF(struct rank_resources)};
     begin_file(collector);
@@ -173,12 +171,12 @@ static struct host_survey *host_of(struct resources_collector *collector, const 
     if (collector->file.host)
         return collector->file.host;
     name = keep(collector, name);
-    struct host_survey *host = g_hash_table_lookup(collector->host_by_name, name);
+    struct host_survey *host = g_hash_table_lookup(collector->resources->host_by_name, name);
     if (!host) {
         host = g_new(struct host_survey, 1);
         *host = (struct host_survey){name, g_hash_table_new(g_str_hash, g_str_equal),
                                      g_array_new(FALSE, FALSE, sizeof(struct sensor_row))};
-        g_hash_table_insert(collector->host_by_name, (char *)name, host);
+        g_hash_table_insert(collector->resources->host_by_name, (char *)name, host);
         g_ptr_array_add(collector->resources->hosts, host);
     }
     return collector->file.host = host;
@@ -355,7 +353,6 @@ struct resources *resources_collector_finish(struct resources_collector *collect
     counts_finish(&resources->counts, facts);
     clear_file(&collector->file);
     tally_clear(&collector->ranks);
-    g_hash_table_unref(collector->host_by_name);
     g_hash_table_unref(collector->computers);
     g_free(collector);
     return resources;

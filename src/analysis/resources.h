@@ -74,6 +74,7 @@ struct energy {
 struct resources {
     bool is_recorded; /* it is not in imported runs, or those of older versions */
     GPtrArray *hosts; /* struct host_survey */
+    GHashTable *host_by_name;
     struct usage_sum usage;
     GArray *ranks; /* struct rank_resources, in order */
     struct energy energy;

@@ -60,7 +60,7 @@ struct resources_collector {
     struct catalog *catalog;
     struct resources *resources;
     struct surveyed_file file;
-    GHashTable *host_by_name, *computers;
+    GHashTable *computers;
     bool has_processes;
     struct energy launchers_energy; /* it counts only if there is no other */
     struct tally ranks;             /* struct rank_resources */

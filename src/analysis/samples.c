@@ -242,20 +242,27 @@ static int compare_by_pool(const void *a, const void *b)
     return (first->pool > second->pool) - (first->pool < second->pool);
 }
 
-/* VISITS is by usage. Only the pools that have SAMPLES need theirs. */
-static void count_visits(const struct estimate *estimate, const GArray *samples, double *visits)
+/* Finds the contexts and visits of the pools that have SAMPLES, and the time of all. */
+static void survey_pools(const struct splitter *splitter, const GArray *samples)
 {
+    const struct estimate *estimate = splitter->estimate;
     g_autofree bool *has_samples = g_new0(bool, estimate->usages->len + 1);
+    double *restrict exclusive_ns = splitter->exclusive_ns;
     for (guint i = 0; i < samples->len; i++) {
         uint32_t pool = g_array_index(samples, struct sample, i).pool;
         has_samples[pool] = true;
-        visits[pool] = (double)estimate_usage(estimate, pool)->calls.timed_calls;
+        splitter->visits[pool] = (double)estimate_usage(estimate, pool)->calls.timed_calls;
     }
     const struct tree_node *nodes = estimate->tree.nodes;
-    for (uint32_t at = 1; samples->len > 0 && at < estimate->tree.count; at++) {
-        uint32_t parent = nodes[at].parent;
-        if (has_samples[nodes[parent].function] && parent != TREE_ROOT && nodes[at].self_ns > 0)
-            visits[nodes[parent].function] += (double)estimate_usage_at(estimate, at)->calls.timed_calls;
+    for (uint32_t at = 1, count = estimate->tree.count; at < count; at++) {
+        uint32_t own = nodes[at].function, above = nodes[nodes[at].parent].function;
+        exclusive_ns[own] += nodes[at].self_ns;
+        if (!(has_samples[own] | has_samples[above]) || nodes[at].self_ns <= 0)
+            continue;
+        splitter->next_context[at] = splitter->first_context[own];
+        splitter->first_context[own] = at;
+        if (nodes[at].parent != TREE_ROOT)
+            splitter->visits[above] += (double)estimate_usage(estimate, own)->calls.timed_calls;
     }
 }
 
@@ -276,18 +283,10 @@ static void split_pools(struct splitter *splitter, GArray *samples)
     guint usage_count = splitter->estimate->usages->len;
     g_autofree double *exclusive_ns = splitter->exclusive_ns = g_new0(double, usage_count + 1);
     g_autofree uint32_t *first_context = splitter->first_context = g_new0(uint32_t, usage_count + 1);
-    g_autofree uint32_t *next_context = splitter->next_context = g_new0(uint32_t, tree->count);
-    for (uint32_t at = 1; at < tree->count; at++) {
-        const struct tree_node *node = &tree->nodes[at];
-        if (node->self_ns <= 0)
-            continue;
-        exclusive_ns[node->function] += node->self_ns;
-        next_context[at] = first_context[node->function];
-        first_context[node->function] = at;
-    }
+    g_autofree uint32_t *next_context = splitter->next_context = g_new(uint32_t, tree->count);
     g_autofree double *visits = splitter->visits = g_new0(double, usage_count + 1);
     splitter->sampled_ns = g_new0(double, usage_count + 1);
-    count_visits(splitter->estimate, samples, visits);
+    survey_pools(splitter, samples);
     weigh_usages(splitter, samples);
     g_array_sort(samples, compare_by_pool);
     guint end = 0;

@@ -17,7 +17,7 @@ void tally_clear(struct tally *tally)
 }
 
 /* The slot that holds KEY, or the empty one where it belongs. */
-static uint32_t *find_slot(const struct tally *tally, uint64_t key)
+static inline uint32_t *find_slot(const struct tally *tally, uint64_t key)
 {
     const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     size_t mask = 2 * (size_t)tally->capacity - 1;

@@ -130,6 +130,9 @@ struct tracks *tracks_read(const char *run, GError **error)
     if (!reader)
         return NULL;
     struct tracks *tracks = tracks_new();
+    for (enum table table = 0; table < TABLE_COUNT; table++)
+        if (table != TABLE_HOST && table != TABLE_TRACK && table != TABLE_READING)
+            reader_pass_over(reader, table);
     while (reader_next_file(reader)) {
         for (struct row row; reader_next_row(reader, &row);)
             tracks_add(tracks, &row);

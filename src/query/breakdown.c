@@ -97,20 +97,43 @@ static int compare_functions(const void *a, const void *b)
     return (first->total_ns < second->total_ns) - (first->total_ns > second->total_ns);
 }
 
+/* The one of COUNT times that would be at INDEX if they were sorted, the longest first. It rearranges them. */
+static double select_time(double *times_ns, size_t count, size_t index)
+{
+    for (size_t first = 0, end = count;;) {
+        double pivot = times_ns[first + (end - first) / 2];
+        size_t longer = first, shorter = end;
+        for (size_t at = first; at < shorter;) {
+            double time_ns = times_ns[at];
+            size_t other = time_ns > pivot ? longer++ : time_ns < pivot ? --shorter : at;
+            times_ns[at] = times_ns[other];
+            times_ns[other] = time_ns;
+            at += !(time_ns < pivot);
+        }
+        if (index >= longer && index < shorter)
+            return pivot;
+        *(index < longer ? &end : &first) = index < longer ? longer : shorter;
+    }
+}
+
 static void keep_functions(struct process_part *part, struct tally *functions, guint limit)
 {
     part->lacks_functions = functions->count > limit;
-    if (part->lacks_functions)
-        qsort(functions->rows, functions->count, functions->row_size, compare_functions);
+    if (part->lacks_functions) {
+        struct part_function *all = tally_row(functions, 0);
+        g_autofree double *totals_ns = g_new(double, functions->count);
+        for (uint32_t i = 0; i < functions->count; i++)
+            totals_ns[i] = all[i].total_ns;
+        double least_ns = select_time(totals_ns, functions->count, limit - 1);
+        size_t count = 0;
+        for (uint32_t i = 0; i < functions->count; i++)
+            if (all[i].total_ns >= least_ns)
+                all[count++] = all[i];
+        qsort(all, count, sizeof *all, compare_functions);
+    }
     part->function_count = MIN(functions->count, limit);
     GArray *kept = g_array_sized_new(FALSE, FALSE, functions->row_size, part->function_count);
     part->functions = (void *)g_array_free(g_array_append_vals(kept, functions->rows, part->function_count), FALSE);
-}
-
-static int compare_times(const void *a, const void *b)
-{
-    double first = *(const double *)a, second = *(const double *)b;
-    return (first < second) - (first > second);
 }
 
 /* The total time of the dearest path for which there is no room; negative if there is room for all. */
@@ -121,8 +144,7 @@ static double find_path_threshold_ns(const struct tally *sums, guint limit)
     g_autofree double *totals_ns = g_new(double, sums->count);
     for (uint32_t i = 0; i < sums->count; i++)
         totals_ns[i] = ((const struct path_sum *)tally_row(sums, i))->total_ns;
-    qsort(totals_ns, sums->count, sizeof *totals_ns, compare_times);
-    return totals_ns[limit];
+    return select_time(totals_ns, sums->count, limit);
 }
 
 static void keep_paths(struct process_part *part, const struct reading *reading, guint limit)

@@ -35,10 +35,9 @@ static const char *fact_of(const struct gpu *gpu, const char *name)
 
 static void find_tracks(struct gpu *gpu, const GPtrArray *tracks)
 {
-    for (guint i = 0; i < tracks->len; i++) {
+    for (guint i = 0; tracks && i < tracks->len; i++) {
         const struct sensor_track *track = tracks->pdata[i];
-        if (track->row.number != gpu->number || track->points->len == 0 || !g_str_equal(track->row.part, "gpu") ||
-            !g_str_equal(track->host, gpu->host->name))
+        if (track->row.number != gpu->number)
             continue;
         for (size_t level = 0; level < G_N_ELEMENTS(levels); level++)
             if (g_str_equal(track->name, levels[level].track) && (track->row.kind == TRACK_LEVEL || track->total > 0))
@@ -46,15 +45,31 @@ static void find_tracks(struct gpu *gpu, const GPtrArray *tracks)
     }
 }
 
+/* By a host's name: the tracks of its GPUs. */
+static GHashTable *tracks_by_host(const GPtrArray *tracks)
+{
+    GHashTable *hosts = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < tracks->len; i++) {
+        struct sensor_track *track = tracks->pdata[i];
+        if (track->points->len == 0 || !g_str_equal(track->row.part, "gpu"))
+            continue;
+        if (!g_hash_table_contains(hosts, track->host))
+            g_hash_table_insert(hosts, (char *)track->host, g_ptr_array_new());
+        g_ptr_array_add(g_hash_table_lookup(hosts, track->host), track);
+    }
+    return hosts;
+}
+
 static GArray *find_gpus(const struct resources *resources)
 {
     GArray *gpus = g_array_new(FALSE, FALSE, sizeof(struct gpu));
+    g_autoptr(GHashTable) tracks = tracks_by_host(resources->tracks->each);
     for (guint i = 0; i < resources->hosts->len; i++) {
         for (int number = 0; number < GPUS_MAX; number++) {
             struct gpu gpu = {.host = resources->hosts->pdata[i], .number = number};
             if (!fact_of(&gpu, "vendor") && !fact_of(&gpu, "name"))
                 continue;
-            find_tracks(&gpu, resources->tracks->each);
+            find_tracks(&gpu, g_hash_table_lookup(tracks, gpu.host->name));
             g_array_append_val(gpus, gpu);
         }
     }

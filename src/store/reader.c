@@ -45,6 +45,7 @@ struct reader {
     guint next_name;
     struct host_file file;
     struct payload payload;
+    bool is_passed_over[TABLE_COUNT];
     struct reader_findings findings;
 };
 
@@ -278,6 +279,9 @@ static bool next_chunk(struct reader *reader)
         if (payload_peek(&reader->payload, TABLE_HOST, &row))
             file->is_from_other_host = !is_this_host(row.as.host.name);
         file->has_end |= reader->payload.tables[TABLE_END].rows_left > 0;
+        for (enum table table = 0; table < TABLE_COUNT; table++)
+            if (reader->is_passed_over[table])
+                payload_skip(&reader->payload, table);
         reader->findings.chunk_count++;
         return true;
     }
@@ -288,6 +292,11 @@ static bool next_chunk(struct reader *reader)
         judge_file(reader);
     close_file(reader);
     return false;
+}
+
+void reader_pass_over(struct reader *reader, enum table table)
+{
+    reader->is_passed_over[table] = true;
 }
 
 struct payload *reader_next_chunk(struct reader *reader)

@@ -109,6 +109,9 @@ struct event_file *reader_index_events(struct reader *reader);
 /* False at the end of the file. ROW's strings last until the next call. A file of another launch has no rows. */
 bool reader_next_row(struct reader *reader, struct row *row);
 
+/* From now on, no row of TABLE is decoded. */
+void reader_pass_over(struct reader *reader, enum table table);
+
 /* In place of rows: the file's next chunk (store/payload.h), which lasts until the next call. NULL at its end. */
 struct payload *reader_next_chunk(struct reader *reader);
 

@@ -369,6 +369,8 @@ bool definitions_read(struct trace *trace, const char *run, GError **error)
     struct reading reading = {.trace = trace, .names = names, .hosts = hosts};
     struct call_site lost = {.name = "[lost]", .role = CALL_MANAGEMENT};
     g_array_append_val(trace->definitions.sites, lost);
+    for (enum table table = TABLE_CALLS; table <= TABLE_SAMPLE; table++)
+        reader_pass_over(reader, table);
     while (reader_next_file(reader))
         read_file(&reading, reader);
     reader_close(reader);
