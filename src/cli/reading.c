@@ -157,7 +157,8 @@ static bool locale_is_utf8(void)
 struct style terminal_style(int fd)
 {
     struct style style = {.width = PLAIN_WIDTH, .has_unicode = locale_is_utf8()};
-    if (!isatty(fd))
+    /* Open MPI gives its tasks a terminal of its own, wherever the output goes. */
+    if (!isatty(fd) || g_getenv("OMPI_COMM_WORLD_RANK"))
         return style;
     struct winsize size;
     if (ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0)

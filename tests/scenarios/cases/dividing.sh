@@ -38,6 +38,12 @@ scenario_dividing_across_hosts() {
     "$build/bench/generate_profile" --hosts 60 --ranks 240 run
     taskset -c "$(taskset -cp $$ | grep -o '[0-9]*$')" "$sonde" report run --json --ranks --top 2 --timeline >alone
     wait_until both_hosts_have_read
+
+    rm -r run
+    generate 3 12
+    "$sonde" report run >alone
+    TERM=xterm capture mpirun.openmpi -np 4 "$sonde" report run
+    check_same
 }
 
 scenario_dividing_under_hydra() {
