@@ -1,6 +1,7 @@
 #include "monitor/binaries.h"
 
 #include "shm/stub.h"
+#include "shm/tuning.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -35,6 +36,8 @@ static void plan(struct binary *binary)
     g_autoptr(GError) error = NULL;
     if (binary->reachable_path == NULL)
         binary->image = image_open_vdso(&error);
+    else if (g_str_has_prefix(binary->name, TUNING_COPY_PREFIX)) /* it is only ever sampled, and may be huge */
+        binary->image = image_open_outline(binary->reachable_path, binaries->cache_dir, &error);
     else
         binary->image = image_open(binary->reachable_path, binaries->cache_dir, &error);
     if (binary->image == NULL)

@@ -21,6 +21,7 @@ struct flat_key {
     uint64_t size, modified_s, modified_ns;
     uint64_t device, inode, changed_s, changed_ns; /* only without a build ID, so that hosts can share a cache */
     uint64_t debug_stamp;
+    uint64_t is_outline; /* see image_open_outline() */
     uint8_t build_id[ORDER_BUILD_ID_MAX];
 };
 

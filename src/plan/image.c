@@ -29,9 +29,10 @@ static void fill_facts(struct image *image)
     };
 }
 
-static bool load_or_plan(struct image *image, const char *cache_dir, GError **error)
+static bool load_or_plan(struct image *image, const char *cache_dir, bool is_outline, GError **error)
 {
     struct flat_key key = flat_key_of(image->file);
+    key.is_outline = is_outline;
     image->bytes = cache_dir ? cache_load(cache_dir, &key) : NULL;
     image->was_cached = image->bytes && flat_unpack(image->bytes, &key, &image->flat);
     if (image->was_cached)
@@ -50,13 +51,13 @@ static bool load_or_plan(struct image *image, const char *cache_dir, GError **er
     return true;
 }
 
-static struct image *open_file(struct elf_file *file, const char *cache_dir, GError **error)
+static struct image *open_file(struct elf_file *file, const char *cache_dir, bool is_outline, GError **error)
 {
     if (!file)
         return NULL;
     struct image *image = g_new0(struct image, 1);
     image->file = file;
-    if (!load_or_plan(image, cache_dir, error)) {
+    if (!load_or_plan(image, cache_dir, is_outline, error)) {
         image_close(image);
         return NULL;
     }
@@ -66,12 +67,17 @@ static struct image *open_file(struct elf_file *file, const char *cache_dir, GEr
 
 struct image *image_open(const char *path, const char *cache_dir, GError **error)
 {
-    return open_file(elf_file_open(path, error), cache_dir, error);
+    return open_file(elf_file_open(path, error), cache_dir, false, error);
+}
+
+struct image *image_open_outline(const char *path, const char *cache_dir, GError **error)
+{
+    return open_file(elf_file_open(path, error), cache_dir, true, error);
 }
 
 struct image *image_open_vdso(GError **error)
 {
-    return open_file(elf_file_open_vdso(error), NULL, error);
+    return open_file(elf_file_open_vdso(error), NULL, false, error);
 }
 
 void image_close(struct image *image)

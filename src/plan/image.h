@@ -78,6 +78,9 @@ char *image_cache_locate(GError **error);
  */
 struct image *image_open(const char *path, const char *cache_dir, GError **error);
 
+/* The same without decoding any code, which takes most of the time: functions have places and names, but no sites. */
+struct image *image_open_outline(const char *path, const char *cache_dir, GError **error);
+
 /* The vDSO of the calling process, which is the same in every process of the host. */
 struct image *image_open_vdso(GError **error);
 

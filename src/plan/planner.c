@@ -266,9 +266,13 @@ GBytes *planner_run(const struct elf_file *file, const struct flat_key *key, GEr
     read_dynamic(&plan, &output);
     plan_read_symbols(&plan);
     plan_divide(&plan);
-    plan_scan(&plan);
-    plan_find_pointers(&plan);
-    plan_judge(&plan);
+    if (key->is_outline) {
+        plan.refusal = "its code has not been read";
+    } else {
+        plan_scan(&plan);
+        plan_find_pointers(&plan);
+        plan_judge(&plan);
+    }
     add_functions(&output, &plan);
     GBytes *bytes = finish(&output, &plan);
 

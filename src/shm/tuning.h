@@ -7,6 +7,9 @@
 
 #include <stdbool.h>
 
+/* How the names of private copies of libraries begin. */
+#define TUNING_COPY_PREFIX "sonde-copy-"
+
 enum {
     TUNING_CLASSES_MAX = 4096, /* in a process; the same class in two threads counts twice */
     TUNING_SETTINGS_MAX = 32,

@@ -54,6 +54,23 @@ static void gives_back_the_same_plan(void **state)
     }
 }
 
+static void keeps_an_outline_apart(void **state)
+{
+    struct image *outline = image_open_outline(FIXTURE("hazards"), *state, NULL);
+    struct image *image = image_open(FIXTURE("hazards"), *state, NULL);
+    assert_false(image_was_cached(image));
+    uint32_t count, outline_count;
+    const struct image_function *functions = image_functions(image, &count);
+    const struct image_function *outlined = image_functions(outline, &outline_count);
+    assert_int_equal(count, outline_count);
+    for (uint32_t i = 0; i < count; i++) {
+        assert_int_equal(functions[i].start, outlined[i].start);
+        assert_null(image_function_site(outline, i, NULL));
+    }
+    image_close(outline);
+    image_close(image);
+}
+
 static void notices_a_new_build_or_debug_file(void **state)
 {
     g_autofree char *path = folder_copy(*state, FIXTURE("program_O0.linked"), "program");
@@ -173,10 +190,15 @@ static void prunes_only_its_own_old_entries(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        IN_FOLDER(gives_back_the_same_plan),          IN_FOLDER(notices_a_new_build_or_debug_file),
-        IN_FOLDER(replaces_a_damaged_entry),          IN_FOLDER(checks_bounds_behind_a_right_checksum),
-        IN_FOLDER(distrusts_what_others_could_write), IN_FOLDER(distrusts_another_owner),
-        IN_FOLDER(locates_a_private_folder),          IN_FOLDER(prunes_only_its_own_old_entries),
+        IN_FOLDER(gives_back_the_same_plan),
+        IN_FOLDER(keeps_an_outline_apart),
+        IN_FOLDER(notices_a_new_build_or_debug_file),
+        IN_FOLDER(replaces_a_damaged_entry),
+        IN_FOLDER(checks_bounds_behind_a_right_checksum),
+        IN_FOLDER(distrusts_what_others_could_write),
+        IN_FOLDER(distrusts_another_owner),
+        IN_FOLDER(locates_a_private_folder),
+        IN_FOLDER(prunes_only_its_own_old_entries),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
