@@ -91,10 +91,11 @@ static struct backend *add_backend(enum family family, const struct library *lib
         return NULL;
     struct backend *backend = &backends[backend_count++];
     *backend = (struct backend){.family = family, .library = *library};
+    for (unsigned i = 0; i < COUNT_OF(backend->instances) && family != FAMILY_MKL; i++)
+        backend->instances[i].bytes_to_copy = library_has_copy(library, i) ? 0 : library->bytes;
     unsigned cores = tuner.mode == TUNING_FORCED ? 2 : tuner_cores();
     add_way(backend, 1);
-    /* Where OpenMP binds threads, a second runtime would put its own on the same places. */
-    bool binds = getenv("OMP_PROC_BIND") != NULL || getenv("OMP_PLACES") != NULL || getenv("GOMP_CPU_AFFINITY") != NULL;
+    bool binds = openmp_binds_threads();
     for (unsigned part = 1; part <= 4 && cores / part > 1 && family != FAMILY_REFERENCE && !binds; part *= 2)
         add_way(backend, cores / part);
     return backend;
@@ -350,6 +351,8 @@ void way_enter(struct lane *lane, unsigned way)
     unsigned threads = setting->choice.threads;
     if (instance->end_threads != NULL)
         take_pool();
+    if (threads > 1)
+        workers_make_way();
     /* Later versions of BLIS keep the number by thread, and the earlier ones take it under a lock. */
     if (instance->set_threads != NULL && (instance->threads != threads || setting->backend->family == FAMILY_BLIS))
         instance->set_threads(threads);

@@ -25,7 +25,8 @@ enum family {
 struct instance {
     void *handle;
     bool has_failed;
-    unsigned lanes_max; /* how many threads may be in it at once */
+    size_t bytes_to_copy; /* before it can be loaded */
+    unsigned lanes_max;   /* how many threads may be in it at once */
     unsigned threads;
     void (*set_threads)(long threads);
     void (*set_openmp_threads)(int threads);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Guesses, which only decide when a trial is affordable. */
-static const double loading_ns = 8e6, checking_ns = 0.3e6;
+static const double loading_ns = 8e6, checking_ns = 0.3e6, copying_ns_per_byte = 0.7;
 static const double threads_pay_from_ns = 4e3;
 /* What a guard's checks add to a call that goes to another library. */
 static const double detour_ns = 5;
@@ -86,6 +86,13 @@ static bool is_promising(const struct class *class, const struct setting *settin
     return host->threads > class->cores && setting->backend == host->backend && setting->choice.threads == class->cores;
 }
 
+static double setup_ns_of(const struct site *site, const struct setting *setting)
+{
+    if (LOAD(setting->instance->handle) == NULL)
+        return loading_ns + copying_ns_per_byte * (double)setting->instance->bytes_to_copy;
+    return LOAD(site->codes[setting->instance_number]) == NULL ? checking_ns : 0;
+}
+
 static struct offer offer_of(const struct lane *lane, const struct class *class, unsigned way, double work)
 {
     const struct site *site = class->site;
@@ -109,9 +116,7 @@ static struct offer offer_of(const struct lane *lane, const struct class *class,
                           .is_promising = is_promising(class, setting, work) ||
                                           (is_same && threads == best_threads / 2 && learner_sees_stalls(learner)),
                           .risk = thread_loss * (is_same ? 1.2 : 2) - 1,
-                          .setup_ns = LOAD(setting->instance->handle) == NULL               ? loading_ns
-                                      : LOAD(site->codes[setting->instance_number]) == NULL ? checking_ns
-                                                                                            : 0};
+                          .setup_ns = setup_ns_of(site, setting)};
 }
 
 /* The time that this takes is the class's loss. */
@@ -142,6 +147,8 @@ static void go_on(struct class *class)
         class->stack_bytes = stack_for(way);
         class->must_leave = way_must_be_left(way);
         class->way_bits = way_bits(way);
+        if (way_setting(way)->choice.threads > 1)
+            workers_make_way();
         class->guard.way_bits = class->must_leave || class->stack_bytes > SERIAL_STACK_BYTES ? 0 : class->way_bits;
     }
     class_publish(class, &way_setting(class->learner.best)->choice);

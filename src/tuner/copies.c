@@ -149,23 +149,35 @@ static void *open_quietly(const char *path, int binding, bool hides_cores, const
     *why = handle == NULL ? dlerror() : NULL;
     if (knows_cores)
         sched_setaffinity(0, sizeof cores, &cores);
-    if (handle != NULL && !library_deafen_threads(handle)) {
+    if (handle != NULL && !workers_adopt(handle)) {
         *why = "its threads can't be kept from the program's signals";
         return NULL;
     }
     return handle;
 }
 
-/* The monitor knows by the name's beginning that such a file needs no probes. */
+/* False if there is no such place. The monitor knows by the name's beginning that such a file needs no probes. */
+static bool name_copy(const struct library *library, unsigned instance, char folder[TUNING_PATH_BYTES],
+                      char path[TUNING_PATH_BYTES])
+{
+    return tuner.block->copies[0] != '\0' &&
+           snprintf(folder, TUNING_PATH_BYTES, "%s/%s-%u", tuner.block->copies, library->build, instance) <
+               TUNING_PATH_BYTES &&
+           snprintf(path, TUNING_PATH_BYTES, "%s/" TUNING_COPY_PREFIX "%s", folder, strrchr(library->path, '/') + 1) <
+               TUNING_PATH_BYTES;
+}
+
+bool library_has_copy(const struct library *library, unsigned instance)
+{
+    char folder[TUNING_PATH_BYTES], path[TUNING_PATH_BYTES];
+    return name_copy(library, instance, folder, path) && is_stored(path, library->bytes);
+}
+
 static bool store_as(const struct library *library, unsigned instance, const uint8_t *bytes, size_t size,
                      char path[TUNING_PATH_BYTES], const char **why)
 {
     char folder[TUNING_PATH_BYTES];
-    if (tuner.block->copies[0] == '\0' ||
-        snprintf(folder, sizeof folder, "%s/%s-%u", tuner.block->copies, library->build, instance) >=
-            TUNING_PATH_BYTES ||
-        snprintf(path, TUNING_PATH_BYTES, "%s/sonde-copy-%s", folder, strrchr(library->path, '/') + 1) >=
-            TUNING_PATH_BYTES) {
+    if (!name_copy(library, instance, folder, path)) {
         *why = "sonde has no cache folder to copy it to; set SONDE_CACHE_DIR";
         return false;
     }
@@ -196,7 +208,16 @@ static bool make_copy(const struct library *library, unsigned instance, char pat
     return is_made;
 }
 
-/* In the program's libgomp, a team of another size would end threads, and their threadprivate data with them. */
+bool openmp_binds_threads(void)
+{
+    return getenv("OMP_PROC_BIND") != NULL || getenv("OMP_PLACES") != NULL || getenv("GOMP_CPU_AFFINITY") != NULL;
+}
+
+/*
+ * In the program's libgomp, a team of another size would end threads, and their threadprivate data with them. This one
+ * believes that there is one core, so its idle threads sleep within microseconds. They would else hold their cores for
+ * milliseconds, and slow calls of other classes, which no trial would show.
+ */
 static bool open_gomp(const char **why)
 {
     static void *handle;
@@ -210,7 +231,7 @@ static bool open_gomp(const char **why)
         is_found =
             library_identify("/usr/lib/x86_64-linux-gnu/" GOMP, &gomp) || library_identify("/usr/lib64/" GOMP, &gomp);
     if (is_found && make_copy(&gomp, 0, path, &needs_gomp, why))
-        handle = open_quietly(path, RTLD_NOW, false, why);
+        handle = open_quietly(path, RTLD_NOW, !openmp_binds_threads(), why);
     return handle != NULL;
 }
 

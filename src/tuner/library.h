@@ -27,10 +27,22 @@ uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count);
  */
 void *library_open_copy(const struct library *library, unsigned instance, const char **why);
 
+/* Whether that copy has been written already, by any run. */
+bool library_has_copy(const struct library *library, unsigned instance);
+
+/* Whether the environment binds OpenMP's threads. A second runtime would then put its own on the same places. */
+bool openmp_binds_threads(void);
+
 /* Loads MKL's layers from the folder of LIBRARY. libmkl_rt would make all its symbols the program's. */
 void *library_open_mkl(const struct library *library, const char **why);
 
-/* The threads that a loaded copy starts from now on have all signals blocked, but for faults. */
-bool library_deafen_threads(void *handle);
+/* The threads that a loaded copy starts from now on have all signals blocked, but for faults, and are its workers. */
+bool workers_adopt(void *handle);
+
+/* Keeps all workers off the core that the calling thread is on now. */
+void workers_make_way(void);
+
+/* In a forked child. */
+void workers_forget(void);
 
 #endif

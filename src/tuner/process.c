@@ -151,6 +151,7 @@ static void after_fork(void)
         *own->home = NULL;
     pthread_setspecific(lane_key, NULL);
     tuner.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    workers_forget();
     if (state == PROCESS_RUNS)
         state = PROCESS_HAS_FORKED;
 }

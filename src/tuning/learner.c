@@ -4,7 +4,8 @@
 
 #define MS 1e6
 
-/* Calls are timed about this far apart, which keeps the cost of timing below half a percent. */
+/* Calls are timed about this far apart, which keeps the cost of timing below half a percent. Short ones, which never
+ * stall, are timed more rarely once they have settled. */
 static const double stint_ns = 0.05 * MS;
 /* In a longer call, cold caches and sleeping threads do not matter. */
 static const double long_call_ns = 20 * MS;
@@ -23,8 +24,9 @@ static const double account_reserve_ns = 25 * MS;
 static const double sampled_stall_ratio = 20;
 
 enum {
-    STINT_MAX = 1 << 14,
+    STINT_MAX = 1 << 16,
     DOUBLINGS_MAX = 4,
+    WARMING_CALLS = 8, /* if they are short; else one */
 };
 
 static double lesser(double a, double b)
@@ -84,8 +86,9 @@ double learner_own_rate(const struct learner *learner)
 double account_allowance_ns(const struct account *account)
 {
     double elapsed_ns = account->elapsed_ns;
-    return lesser(0.04 * elapsed_ns, 40 * MS + 0.005 * elapsed_ns) +
-           lesser(0.1 * greater(account->saved_ns, 0), 0.01 * elapsed_ns + account->mishaps_ns) - account->spent_ns;
+    return lesser(0.08 * elapsed_ns, 60 * MS + 0.003 * elapsed_ns) +
+           lesser(0.1 * greater(account->saved_ns, 0), 80 * MS + 0.01 * elapsed_ns + account->mishaps_ns) -
+           account->spent_ns;
 }
 
 /* Savings may pay for a mishap beyond their usual limit, or one would end all exploring. */
@@ -178,7 +181,7 @@ static void end_trial(struct learner *learner, struct account *account, double r
     if (has_won)
         crown(learner, ratio);
     learner->current = learner->best;
-    learner->is_warm = has_won;
+    learner->cold_calls = has_won ? WARMING_CALLS : 0;
     learner->look_ns = learner->clock_ns + (has_won ? 0 : 1.5 * learner->call_ns);
 }
 
@@ -204,7 +207,9 @@ static void note_trial(struct learner *learner, struct account *account, struct 
                    (is_over && ratio < (best.count >= 32 ? winning_ratio : 0.7));
     bool is_dear = learner->trial_loss_ns > greater(lesser(account_allowance_ns(account) / 4, 5 * MS), 0.5 * MS) &&
                    learner->trial_loss_ns > learner->call_ns / 2;
-    if (has_won || is_over || ratio > 1 + margin || (ratio > 1 && is_dear))
+    /* A lone short call can take twice as long for a miss in a cache, and going on with it costs next to nothing. */
+    bool has_lost = ratio > 1 + margin && (learner->call_ns >= short_call_ns || learner->trial_loss_ns > 0.3 * MS);
+    if (has_won || is_over || has_lost || (ratio > 1 && is_dear))
         end_trial(learner, account, ratio, has_won);
 }
 
@@ -212,8 +217,14 @@ static void note_trial(struct learner *learner, struct account *account, struct 
 static unsigned next_stint(struct learner *learner, double call_ns)
 {
     learner->dice = learner->dice * 1664525 + 1013904223;
-    double calls = stint_ns / call_ns * (0.5 + learner->dice / 4294967296.0);
+    bool is_lazy = learner->current == learner->best && call_ns < short_call_ns && learner->clock_ns > 100 * MS;
+    double calls = (is_lazy ? 8 : 1) * stint_ns / call_ns * (0.5 + learner->dice / 4294967296.0);
     return calls < 2 ? 1 : (unsigned)lesser(calls, STINT_MAX);
+}
+
+static bool is_warm(const struct learner *learner)
+{
+    return learner->cold_calls >= (learner->call_ns < short_call_ns ? WARMING_CALLS : 1);
 }
 
 void learner_note(struct learner *learner, struct account *account, double call_ns, double work)
@@ -224,8 +235,8 @@ void learner_note(struct learner *learner, struct account *account, double call_
     if (calls > 1 && usual_rate > 0)
         call_ns = lesser(call_ns, sampled_stall_ratio * usual_rate * work);
     struct timings call = {1, call_ns, work, call_ns * call_ns / work, call_ns * calls};
-    bool counts = learner->is_warm || call_ns > long_call_ns;
-    learner->is_warm = true;
+    bool counts = is_warm(learner) || call_ns > long_call_ns;
+    learner->cold_calls += learner->cold_calls < WARMING_CALLS;
     learner->clock_ns += call.span_ns;
     if (way != WAY_OWN)
         price(learner, account, work, calls, call.span_ns);
@@ -235,7 +246,7 @@ void learner_note(struct learner *learner, struct account *account, double call_
         note_settled(learner, call);
     struct timings best = best_timings(learner);
     learner->call_ns = best.count > 0 ? best.ns / best.count : call_ns;
-    if (!learner->is_warm || !counts)
+    if (learner->cold_calls == 0 || !counts)
         learner->stint = 1;
     else
         learner->stint = next_stint(learner, learner->current == learner->best ? learner->call_ns : call_ns);
@@ -264,6 +275,9 @@ static double price_of_trial(const struct learner *learner, const struct account
         return learner->clock_ns >= offer->setup_ns ? 0 : INFINITY;
     /* The profiler's probes slow short calls to the program's own library only at first. Looking again is cheap. */
     if (way == &learner->ways[WAY_OWN] && way->ratio > 0 && way->ratio * learner->call_ns < short_call_ns)
+        return 0;
+    /* Whatever has made the best way slower than that, nothing must keep the program from its own. */
+    if (way == &learner->ways[WAY_OWN] && learner->own.count > 1 && learner_rate(learner) > 1.1 * rate_of(learner->own))
         return 0;
     double risk = way->ratio > 0 ? greater(way->ratio - 1, 0.05) : offer->risk;
     double price_ns = risk * learner->call_ns * (learner->call_ns > long_call_ns ? 1 : 2) + offer->setup_ns;
@@ -296,7 +310,7 @@ void learner_try(struct learner *learner, unsigned way)
     learner->current = way;
     learner->trial = (struct timings){0};
     learner->trial_loss_ns = 0;
-    learner->is_warm = false;
+    learner->cold_calls = 0;
     learner->stint = 1;
 }
 

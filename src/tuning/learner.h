@@ -31,7 +31,7 @@ struct way {
 struct learner {
     unsigned best, current; /* they differ during a trial */
     unsigned stint;         /* so many calls go the current way, and the last of them is timed */
-    bool is_warm;           /* the current way has had a call, which filled caches and woke threads */
+    unsigned cold_calls;    /* timed calls so far, up to those that fill caches, wake threads and train predictors */
     uint32_t dice;
     double clock_ns; /* the time of all its calls */
     double look_ns;  /* when to look for a trial next */

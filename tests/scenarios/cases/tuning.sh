@@ -133,10 +133,22 @@ scenario_tuning_goes_on_after_a_fork() {
 scenario_tuning_threads_disturb_nothing() {
     need_backends
     local mode
-    for mode in signals forks ending regions; do
+    for mode in signals cores forks ending regions; do
         forced timeout -s KILL 30 "$bin/bystanders" "$mode"
         went_elsewhere dgemm_
     done
+}
+
+scenario_tuning_reaches_a_static_blas() {
+    need_backends
+    need_program numerics_static
+    native "$bin/numerics_static" errors
+    SONDE_TUNE_BACKENDS=$libraries/libopenblas.so.0 forced "$bin/numerics_static" errors
+    check_as_native
+    went_elsewhere dgemm_ dgemv_
+    SONDE_TUNE_BACKENDS=$libraries/libopenblas.so.0 forced "$bin/numerics_static" threads
+    went_elsewhere dgemm_ ddot_ zdotc_ daxpy_
+    nothing_was_refused
 }
 
 scenario_tuning_keeps_errno_and_floating_point_state() {

@@ -177,6 +177,36 @@ static void test_short_calls_go_back_without_an_allowance(void **state)
     assert_int_equal(learner_choose(&learner, &overdrawn, offers, 2), 1);
 }
 
+static void test_a_choice_that_turns_out_worse_is_undone_without_an_allowance(void **state)
+{
+    (void)state;
+    const struct offer offers[] = {{.is_open = true, .risk = 1}, {.is_open = true, .risk = 1}};
+    const struct account overdrawn = {.elapsed_ns = 3000 * MS, .spent_ns = 500 * MS};
+    struct learner learner = {.best = 1,
+                              .current = 1,
+                              .clock_ns = 1000 * MS,
+                              .call_ns = 5 * MS,
+                              .ways = {{.ratio = 1.1}},
+                              .own = {.count = 10, .ns = 40 * MS, .work = 10},
+                              .usual = {.count = 10, .ns = 50 * MS, .work = 10}};
+    assert_int_equal(learner_choose(&learner, &overdrawn, offers, 2), WAY_OWN);
+    learner.usual.ns = 36 * MS;
+    assert_int_equal(learner_choose(&learner, &overdrawn, offers, 2), 1);
+}
+
+static void test_a_short_call_is_not_judged_cold(void **state)
+{
+    (void)state;
+    struct learner learner = {0};
+    struct account account = {.elapsed_ns = 1000 * MS};
+    for (int call = 0; call < 500; call++)
+        learner_note(&learner, &account, 50, 1);
+    learner_try(&learner, 1);
+    for (int call = 0; call < 1000 && learner.current != learner.best; call++)
+        learner_note(&learner, &account, call < 4 ? 200 : 40, 1);
+    assert_int_equal(learner.best, 1);
+}
+
 static void test_is_not_misled_by_outliers(void **state)
 {
     (void)state;
@@ -233,6 +263,8 @@ int main(void)
         cmocka_unit_test(test_tells_stalls_from_noise),
         cmocka_unit_test(test_only_savings_pay_for_a_mishap),
         cmocka_unit_test(test_short_calls_go_back_without_an_allowance),
+        cmocka_unit_test(test_a_choice_that_turns_out_worse_is_undone_without_an_allowance),
+        cmocka_unit_test(test_a_short_call_is_not_judged_cold),
         cmocka_unit_test(test_is_not_misled_by_outliers),
         cmocka_unit_test(test_allows_for_sizes_within_a_class),
         cmocka_unit_test(test_follows_a_change_of_phase),

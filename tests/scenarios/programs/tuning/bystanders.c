@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <omp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -52,6 +53,22 @@ static void signals(void)
     REQUIRE(!sigismember(&former, SIGUSR1));
     kill(getpid(), SIGUSR1);
     REQUIRE(sigwaitinfo(&set, NULL) == SIGUSR1);
+}
+
+/* A worker leaves one core to this thread, which keeps all that it had. */
+static void cores(void)
+{
+    cpu_set_t before, now;
+    REQUIRE(sched_getaffinity(0, sizeof before, &before) == 0);
+    multiply_with_threads();
+    DIR *tasks = opendir("/proc/self/task");
+    REQUIRE(tasks != NULL);
+    for (const struct dirent *entry; (entry = readdir(tasks)) != NULL;) {
+        pid_t task = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (task > 0 && sched_getaffinity(task, sizeof now, &now) == 0)
+            REQUIRE(CPU_COUNT(&now) == CPU_COUNT(&before) - (task != getpid() && CPU_COUNT(&before) > 1));
+    }
+    closedir(tasks);
 }
 
 static void *fork_often(void *is_done)
@@ -104,7 +121,7 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"signals", signals}, {"forks", forks}, {"ending", ending}, {"regions", regions}};
+    } modes[] = {{"signals", signals}, {"cores", cores}, {"forks", forks}, {"ending", ending}, {"regions", regions}};
     for (size_t i = 0; argc == 2 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(argv[1], modes[i].name) == 0)
             modes[i].run();
