@@ -46,6 +46,13 @@ function cuda(): string[] {
   return [program, 'init', 'work', 'pause'];
 }
 
+/** Products and sums of several shapes. */
+function numerics(): string[] {
+  const program = join(dirname(SONDE), '../tests/scenarios/programs/bin/numerics');
+  test.skip(!existsSync(program), 'the program that calls BLAS is not built');
+  return [program, 'classes'];
+}
+
 const RECIPES = {
   /** Traced, on four ranks, of which rank 2 computes the longest; see ring.c. */
   ring: (folder, run) => ['run', '--trace', '--budget', 'off', '-o', run, '--', ...ring(folder, 4)],
@@ -72,6 +79,7 @@ const RECIPES = {
   ],
   openmp: (folder, run) => ['run', '--trace', '-o', run, '--', openmp(folder)],
   gpu: (_, run) => ['run', '--trace', '-o', run, '--', ...cuda()],
+  tuned: (_, run) => ['run', '--tune', '--functions', 'main', '-o', run, '--', ...numerics()],
   lammps: (folder, run) => ['run', '--trace', '-o', run, '--', ...lammps(folder)],
   /** Projections logs of a tree search on two PEs. */
   uts: (_, run) => ['import', sample('projections/uts-2pe'), '-o', run],

@@ -79,3 +79,15 @@ test('imported Charm++ logs show their chares, the runtime’s time, and what th
     'Projections does not record these',
   );
 });
+
+test('a tuned run lists its decisions', async ({ page, open, bench }) => {
+  await open('tuned');
+  const classes = reportOf(bench.run('tuned')).tuning ?? [];
+  const rows = await rowsOf(page, 'tuning');
+  expect(rows).toHaveLength(8);
+  expect(rows.map((cells) => [...cells.slice(0, 3), cells[5]])).toEqual(
+    classes
+      .slice(0, 8)
+      .map((row) => [row.function, row.shape, row.choice, marked(row.saved_s, row.saved_quality, duration)]),
+  );
+});

@@ -1,4 +1,4 @@
-/** The report's sections on Charm++, resources and GPUs, as far as the page reads them. */
+/** The report's sections on Charm++, resources, GPUs and tuning, as far as the page reads them. */
 import type { Calls, Quality, Time } from './report';
 
 /** A count, and its quality. */
@@ -35,3 +35,18 @@ export interface Gpu {
   kernels: GpuWork[];
   copies: GpuWork[];
 }
+
+export type TunedClass = Time<'saved'> & {
+  function: string;
+  shape: string;
+  choice: string;
+  calls: number;
+  time_s: number;
+  kept_alike: boolean;
+};
+
+export type TuningSummary = Time<'saved'> & {
+  mode: string;
+  exploring_s: number;
+  fixed_settings: { setting: string; saved_s: number }[];
+};

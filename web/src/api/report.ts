@@ -1,5 +1,5 @@
 /** The parts of `sonde report --json` and `sonde predict --json` that the page reads. docs/report.md has them all. */
-import type { Charm, Gpu, Resources } from './report-modules';
+import type { Charm, Gpu, Resources, TunedClass, TuningSummary } from './report-modules';
 
 export type Quality = 'exact' | 'estimated' | 'at_least' | 'unavailable';
 
@@ -122,6 +122,8 @@ export interface Report {
   charm?: Charm;
   resources?: Resources;
   gpu?: Gpu;
+  tuning?: TunedClass[];
+  tuning_summary?: TuningSummary;
   mpi?: Mpi;
   trace?: Trace;
   openmp?: Share<'serial_fraction'> & Share<'lost'> & { max_threads: number; regions: Region[] };

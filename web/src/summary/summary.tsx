@@ -11,6 +11,7 @@ import { Hottest } from './hottest';
 import { Regions } from './openmp';
 import { Kernels, Used } from './resources';
 import { Missing, RunFacts } from './run';
+import { Tuning } from './tuning';
 import './summary.css';
 
 function verdictOf({ verdict, functions }: Report): string {
@@ -46,6 +47,7 @@ export function Summary() {
       {hasPath && <CriticalPath trace={trace} />}
       {openmp && <Regions regions={openmp.regions} />}
       {gpu && <Kernels gpu={gpu} />}
+      {report.tuning && report.tuning_summary && <Tuning classes={report.tuning} summary={report.tuning_summary} />}
       {resources && <Used resources={resources} />}
       <Missing />
     </>
