@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from measuring import Bench, Outcome, print_table
+from measuring import Bench, Outcome, interleave, print_table
 from workloads import SOURCES, rewrite, write_inputs
 
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
@@ -44,7 +44,8 @@ SYNTHETIC = {
     "oversubscribed": Synthetic("dgemm:128:128:128:4", from_folders("openblas-openmp"), CORES, least_gain=5),
     "fft": Synthetic("fft:512:512:1:1", least_gain=2),
 }
-REAL = ("espresso", "hpcc", "numpy", "espresso-reference", "hpcc-reference", "numpy-reference")
+REAL = ("espresso", "espresso-ranks", "hpcc", "numpy",
+        "espresso-reference", "hpcc-reference", "numpy-reference")
 PARTS = ("cost", *SYNTHETIC, *REAL)
 
 
@@ -133,11 +134,13 @@ def synthetic(bench: Bench, name: str, seconds: float) -> Result:
         times = [float(line) for line in outcome.output.split()]
         return [max(times)] if workload.processes > 1 else times
 
-    def sample(setting: Setting) -> list[float]:
-        return round_times(bench.execute(command(10**9, seconds / 20), None, **setting))
+    def sampler(setting: Setting) -> Callable[[], list[float]]:
+        return lambda: round_times(bench.execute(command(10**9, seconds / 25), None, **setting))
 
     default = threads(CORES) | workload.default
-    samples = {"default": sample(default)} | {key: sample(value) for key, value in fixed_settings(name).items()}
+    # The least of several noisy times is too low, so each is a median.
+    runs = interleave({key: sampler(value) for key, value in ({"default": default} | fixed_settings(name)).items()}, 3)
+    samples = {key: [float(statistics.median(times)) for times in zip(*results)] for key, results in runs.items()}
     rounds = max(1, round(seconds / sum(samples["default"])))
     untuned, cold, warm, wall_ratio, converged = compare(
         bench, command(rounds, 10**9), command(10**9, 0.5), lambda outcome: rounds * sum(round_times(outcome)), default)
@@ -148,9 +151,9 @@ def synthetic(bench: Bench, name: str, seconds: float) -> Result:
 
 def real(bench: Bench, part: str, seconds: float, inputs: Path) -> Result | None:
     """Programs get as many threads as there are cores, as they do when nothing is set. With "-reference", they get the
-    BLAS and LAPACK that Debian installs unless it is asked for another."""
+    BLAS and LAPACK that Debian installs unless it is asked for another. With "-ranks", each core has a rank too."""
     name, _, variant = part.partition("-")
-    default = threads(CORES) | (from_folders("blas", "lapack") if variant else {})
+    default = threads(CORES) | (from_folders("blas", "lapack") if variant == "reference" else {})
     folder = None
     if name == "numpy":
         script = ["/usr/bin/python3", str(SOURCES / "numerics.py")]
@@ -165,6 +168,8 @@ def real(bench: Bench, part: str, seconds: float, inputs: Path) -> Result | None
             rewrite(folder / "si.in", r"ecutwfc=\d+", "ecutwfc=60, nbnd=24")
             rewrite(folder / "si.in", r"^ \d \d \d 1 1 1", " 5 5 5 1 1 1" if seconds >= 8 else " 3 3 3 1 1 1")
             command, brief = "pw.x -in si.in".split(), ["sh", "-c", "pw.x </dev/null; true"]
+            if variant == "ranks":
+                command = [*f"mpirun.openmpi --oversubscribe --bind-to none -np {CORES}".split(), *command]
         else:
             rewrite(folder / "hpccinf.txt", r"^\d+ +Ns", f"{round(1200 * (seconds / 10) ** 0.5)} Ns")
             command = "mpirun.openmpi --oversubscribe --bind-to none -np 2 hpcc".split()
@@ -175,12 +180,15 @@ def real(bench: Bench, part: str, seconds: float, inputs: Path) -> Result | None
     return Result(part, untuned, fixed | {"default": untuned}, None, cold, warm, wall_ratio, converged)
 
 
-def settled_cost_ns(bench: Bench, item: str) -> float:
-    """With no backend to try and no probe, so that only the tuner's own work is seen. The least of 5 runs each."""
-    command = [compile_numerics(bench), "10", "1", f"{item}:200000"]
+def settled_cost_ns(bench: Bench, item: str, goes_elsewhere: bool) -> float:
+    """With no probe, so that only the tuner's own work is seen. The least of 5 runs each. Offered the reference BLAS,
+    the smallest products go there; offered nothing, they stay."""
+    command = [compile_numerics(bench), "50", "1", f"{item}:200000"]
     options = ["--tune", "--functions", "main"]
-    plain = min(float(bench.execute(command).output) for _ in range(5))
-    tuned = min(float(bench.profile(command, options, SONDE_TUNE_BACKENDS="").output) for _ in range(5))
+    backends = str(LIBRARIES / "blas/libblas.so.3") if goes_elsewhere else ""
+    setting = from_folders("blas", "lapack") if goes_elsewhere else {}
+    plain = min(float(bench.execute(command, None, **setting).output) for _ in range(5))
+    tuned = min(float(bench.profile(command, options, SONDE_TUNE_BACKENDS=backends).output) for _ in range(5))
     return (tuned - plain) / 200000 * 1e9
 
 
@@ -213,10 +221,10 @@ def measure(bench: Bench, parts: Sequence[str], seconds: float, inputs: Path) ->
     targets = []
     for part in parts:
         if part == "cost":
-            for item in ("ddot:1:4:1", "dgemm:2:2:2"):
-                cost_ns = settled_cost_ns(bench, item)
-                targets.append(verdict(f"a settled {item.split(':')[0]} adds at most 10 ns", f"{cost_ns:.1f} ns",
-                                       cost_ns <= 10))
+            for item, goes_elsewhere in (("ddot:1:4:1", False), ("dgemm:2:2:2", False), ("dgemm:2:2:2", True)):
+                cost_ns = settled_cost_ns(bench, item, goes_elsewhere)
+                call = item.split(":")[0] + (" that goes to another library" if goes_elsewhere else "")
+                targets.append(verdict(f"a settled {call} adds at most 10 ns", f"{cost_ns:.1f} ns", cost_ns <= 10))
         elif part == "oversubscribed" and not (LIBRARIES / "openblas-openmp").exists():
             print("| oversubscribed | skipped: libopenblas0-openmp is not installed |")
         elif result := real(bench, part, seconds, inputs) if part in REAL else synthetic(bench, part, seconds):
