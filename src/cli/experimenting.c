@@ -3,8 +3,10 @@
 #include "cli/cli.h"
 #include "experiment/record.h"
 #include "experiment/summary.h"
+#include "store/reader.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define FOLDER_PREFIX "sonde-"
@@ -145,6 +147,32 @@ struct experiment *experimenting_find_unfinished(const struct experiment *wanted
     }
     if (newest && newest->is_finished)
         g_clear_pointer(&newest, experiment_free);
+    return newest;
+}
+
+static int64_t written_ns(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    struct stat status;
+    return stat(path, &status) == 0
+               ? CLAMP(status.st_mtim.tv_sec, 0, G_MAXUINT32) * INT64_C(1000000000) + status.st_mtim.tv_nsec
+               : 0;
+}
+
+char *experimenting_find_newest(void)
+{
+    g_autofree char *run = run_find_newest(".");
+    g_autoptr(GDir) listing = g_dir_open(".", 0, NULL);
+    int64_t newest_ns = run ? written_ns(run, ".") : 0;
+    char *newest = NULL;
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        int64_t moment_ns = experiment_exists(name) ? written_ns(name, JOURNAL_NAME) : 0;
+        if (moment_ns > newest_ns) {
+            g_free(newest);
+            newest = g_strdup(name);
+            newest_ns = moment_ns;
+        }
+    }
     return newest;
 }
 

@@ -44,6 +44,9 @@ char *experimenting_new_folder(const char *parent, const char *command, const ch
 /* An unfinished experiment in the current folder that is like WANTED, or NULL. */
 struct experiment *experimenting_find_unfinished(const struct experiment *wanted);
 
+/* The experiment in the current folder that was written last, if that is later than its newest run; else NULL. */
+char *experimenting_find_newest(void);
+
 /* Says what failed, and returns the status. */
 int experimenting_fail(const GError *error);
 

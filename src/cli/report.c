@@ -44,7 +44,7 @@ struct request {
 static int parse(int argc, char **argv, struct request *request)
 {
     static const struct usage_text text = {
-        "Explains a run, or an experiment of sonde bench: by default the newest run in this folder.",
+        "Explains a run, or an experiment of sonde bench: by default the newest in this folder.",
         "Examples:\n"
         "  sonde report --mpi\n"
         "  sonde report --fold @blas --top 30\n"
@@ -174,6 +174,8 @@ int command_report(int argc, char **argv)
     int status = parse(argc, argv, &request);
     if (status == 0)
         status = choose_view(&request, &view);
+    if (status == 0 && !request.run && !view.sections && !request.decisions)
+        request.run = experimenting_find_newest();
     if (status == 0)
         status = reading_choose_run("report", &request.run);
     if (status == 0 && experiment_exists(request.run)) {

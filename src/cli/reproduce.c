@@ -213,7 +213,8 @@ static void add_what_runs_show(struct request *request)
     const GArray *differences = study && study->leading ? study->leading->differences : NULL;
     for (guint i = 0; differences && i < differences->len; i++) {
         const struct difference *difference = &g_array_index(differences, struct difference, i);
-        if (!is_listed(&request->survey, difference))
+        /* The command is the original's, but for the paths of its files. */
+        if (strcmp(difference->what, "command") != 0 && !is_listed(&request->survey, difference))
             reproduction_add_discrepancy(&request->survey, difference->what, difference->values[SIDE_A],
                                          difference->values[SIDE_B], false);
     }

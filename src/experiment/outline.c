@@ -11,6 +11,8 @@ enum {
     KEYS_MAX = 1000,
 };
 
+#define NO_BREAK_SPACE "\xC2\xA0"
+
 struct parsing {
     struct outline *outline;
     yaml_parser_t parser;
@@ -77,7 +79,7 @@ static const char *advice_for(const char *problem, const char *line)
         {"tab", "", "indent with spaces, not tabs"},
         {"escape|hexdecimal", "", "put a text with backslashes in 'single quotes'"},
         {"end of stream|document indicator", "", "a quote is not closed"},
-        {"", "\xC2\xA0", "there is a no-break space; type a plain one"},
+        {"", "^```", "drop the lines of backticks"},
         {"", "[:-] +\\{[\\w.-]+\\}\\s*[^\\s#]",
          "a value that begins with a {placeholder} needs \"quotes\" round all of it"},
         {"',' or", "[^\\s,[]\\{\\w+\\}|\\{\\w+\\}[^\\s,\\]}]",
@@ -112,6 +114,11 @@ static bool refuse_syntax(const struct parsing *parsing, GError **error)
         parser->context && g_regex_match_simple("end of stream|indicator|',' or|expected ':'", problem, 0, 0);
     at.line += (guint)(is_open ? parser->context_mark : parser->problem_mark).line;
     g_autofree char *line = line_of(parsing, at.line - 1);
+    g_autofree char *before = line_of(parsing, at.line - 1 - (at.line > 1));
+    if (strstr(line, NO_BREAK_SPACE) || strstr(before, NO_BREAK_SPACE)) {
+        at.line -= !strstr(line, NO_BREAK_SPACE);
+        return node_refuse(&at, error, "not YAML: it has a no-break space, as pasted text may; type a plain one");
+    }
     return node_refuse(&at, error, "not YAML: %s; %s", problem, advice_for(problem, line));
 }
 
@@ -161,8 +168,8 @@ static bool pair_up(struct node *map, bool is_flow, GError **error)
     g_autoptr(GPtrArray) all = map->items;
     map->items = g_ptr_array_new();
     const struct node *first = all->len == 2 ? all->pdata[0] : NULL, *merged = NULL;
-    /* To YAML a bare {size} is a map. */
-    if (is_flow && first && first->kind == NODE_TEXT && node_is_empty(all->pdata[1])) {
+    /* To YAML a bare {size} is a map, just as {size: } is. */
+    if (is_flow && first && first->kind == NODE_TEXT && node_is_empty(all->pdata[1]) && ((const struct node *)all->pdata[1])->start == first->end) {
         g_free(map->text);
         map->text = g_strconcat("{", first->text, "}", NULL);
         map->kind = NODE_TEXT;
@@ -188,6 +195,8 @@ static struct node *read_scalar(struct parsing *parsing, const yaml_event_t *eve
     if (g_strcmp0((const char *)event->data.scalar.tag, "tag:yaml.org,2002:binary") == 0)
         value = (const char *)(bytes = g_base64_decode(value, &size));
     struct node *node = add_node(parsing->outline, NODE_TEXT, event->start_mark.line + 1, g_strndup(value, size));
+    node->start = event->start_mark.index;
+    node->end = event->end_mark.index;
     node->is_plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
     return strlen(node->text) == size || node_refuse(node, error, "a text can't hold a zero byte") ? node : NULL;
 }

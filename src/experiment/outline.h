@@ -19,6 +19,7 @@ struct node {
     bool is_plain;      /* written without quotes */
     GPtrArray *items;   /* struct node *: a list's items, or a map's values */
     GPtrArray *keys;    /* struct node *, which are texts */
+    size_t start, end; /* of a text, in characters */
     size_t weight;      /* its nodes and bytes, with aliases spelt out */
 };
 

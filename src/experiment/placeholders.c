@@ -147,6 +147,8 @@ static bool needs_no_shell(const struct node *node, GError **error)
     if (g_regex_match_simple("^\\w+=", bare, G_REGEX_RAW, 0))
         return node_refuse(node, error, "%.*s: no shell runs the command, so put variables under `environment:`",
                            (int)strcspn(bare, "="), bare);
+    if (strstr(bare, "\xC2\xA0"))
+        return node_refuse(node, error, "the command has a no-break space, as pasted text may; type a plain one");
     if (strchr(bare, '\n'))
         return node_refuse(node, error,
                            "the command has several lines; add `shell: true` for a script, or begin a "

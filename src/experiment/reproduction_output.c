@@ -9,10 +9,18 @@
 enum {
     SHOWN_DISCREPANCIES_MAX = 25,
     SHOWN_REASONS_MAX = 10,
+    VALUE_WIDTH_MIN = 19,
 };
 
 static const char *const results_names[] = {"reproduced", "unchecked", "different"};
 static const char *const performance_names[] = {"reproduced", "inconclusive", "faster", "slower"};
+
+/* So that neither column takes the other's room. */
+static const char *fitted_value(struct page *page, const char *value)
+{
+    g_autofree char *printable = words_printable(value);
+    return page_keep(page, words_fitted(printable, MAX(page->style->width / 3 - 2, VALUE_WIDTH_MIN)));
+}
 
 void reproduction_survey_text(struct page *page, const struct survey *survey)
 {
@@ -22,7 +30,8 @@ void reproduction_survey_text(struct page *page, const struct survey *survey)
         struct page_table *table = table_new(page, columns, G_N_ELEMENTS(columns));
         for (guint i = 0; i < MIN(all->len, SHOWN_DISCREPANCIES_MAX); i++) {
             const struct discrepancy *one = all->pdata[i];
-            table_add_row(table, (const char *[]){one->what, one->then, one->here});
+            table_add_row(table,
+                          (const char *[]){one->what, fitted_value(page, one->then), fitted_value(page, one->here)});
         }
         if (all->len > SHOWN_DISCREPANCIES_MAX)
             table_add_note(table,

@@ -78,12 +78,14 @@ static bool note_written_files(struct runner *runner, bool is_first, GError **er
 
 static bool note_binary(struct runner *runner, const char *path, bool is_program, GError **error)
 {
-    if (*path != '/' || g_str_has_prefix(strrchr(path, '/'), "/libsonde") || files_below(runner->journal->folder, path) ||
-        !restamp(runner->stamps, path, path))
+    if (*path != '/' || g_str_has_prefix(strrchr(path, '/'), "/libsonde") ||
+        files_below(runner->journal->folder, path) || !restamp(runner->stamps, path, path))
         return true;
     struct experiment_file *file = g_new(struct experiment_file, 1);
-    *file = (struct experiment_file){
-        .role = is_program ? FILE_PROGRAM : FILE_LIBRARY, .name = g_strdup(path), .path = g_strdup(path), .is_seen = true};
+    *file = (struct experiment_file){.role = is_program ? FILE_PROGRAM : FILE_LIBRARY,
+                                     .name = g_strdup(path),
+                                     .path = g_strdup(path),
+                                     .is_seen = true};
     file->sha256 = files_hash(path, &file->bytes, NULL) ?: g_strdup("");
     experiment_put_file(runner->experiment, file);
     return journal_append(runner->journal, "file", record_file(file), error);
@@ -206,9 +208,11 @@ static void execute(const struct runner *runner, struct attempt *attempt)
     const struct recipe *recipe = attempt->recipe;
     const GPtrArray *variables = recipe->variant->environment;
     g_auto(GStrv) environment = g_new0(char *, variables->len + 1);
+    bool takes_ours = false;
     for (guint i = 0; i < variables->len; i++) {
         const struct named_text *variable = variables->pdata[i];
         g_autofree char *value = placeholders_expand_variables(variable->text);
+        takes_ours |= strcmp(value, variable->text) != 0;
         environment[i] = g_strconcat(variable->name, "=", value, NULL);
     }
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
@@ -233,6 +237,10 @@ static void execute(const struct runner *runner, struct attempt *attempt)
                                     .keeps_going = runner->observer->keeps_going,
                                     .data = runner->observer->data},
               &attempt->outcome);
+    /* A job's script has the values that were taken from our environment, which may be secrets. */
+    g_autofree char *script = g_build_filename(attempt->folder, "job.sh", NULL);
+    if (takes_ours)
+        files_remove(script);
 }
 
 static bool make_folder(const struct runner *runner, struct attempt *attempt, GError **error)

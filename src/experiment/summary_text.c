@@ -103,7 +103,7 @@ static struct grid grid_of_variants(struct page *page, const struct summary *sum
                          {"Time", false, 0},
                          {error, false, 0},
                          {"Range", false, 2},
-                         {"Time over first", false, 1},
+                         {"Time vs first", false, 1},
                          {page_keep(page, words_fitted(title, 30)), false, 0},
                          {error, false, 0},
                          {"Energy", false, 0},

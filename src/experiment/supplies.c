@@ -88,7 +88,8 @@ static char *locate(const struct gathering *gathering, const struct mention *men
         return is_there(mention->path) ? g_strdup(mention->path) : NULL;
     const struct experiment_file *recorded = experiment_find_file(original, mention->name);
     /* What the original did not have is its output; or a program, if it ran in a container. */
-    if (!recorded && !mention->is_input && (g_file_test(mention->path, G_FILE_TEST_IS_DIR) || access(mention->path, X_OK) != 0))
+    if (!recorded && !mention->is_input &&
+        (g_file_test(mention->path, G_FILE_TEST_IS_DIR) || access(mention->path, X_OK) != 0))
         return NULL;
     g_autofree char *copy = copy_in(original, recorded);
     g_autofree char *current = g_get_current_dir();
@@ -264,15 +265,14 @@ static void refuse_missing(struct gathering *gathering, const char *text, const 
 {
     const char *path = path_named(gathering->description, text);
     g_autofree char *beside = files_absolute(gathering->description->base, text);
-    g_autofree char *advice =
-        path                                     ? g_strdup_printf("say where it is with --set %s=PATH", path)
-        : !strchr(text, '/') && is_there(beside) ? g_strdup_printf("did you mean ./%s?", text)
-        : gathering->rules->original             ? g_strdup("name the folder that has it with --directory")
-        : strchr(text, ' ')
-            ? g_strdup("each item of a command's list is one word; several commands go under `commands:`")
-        : *text == '/' || (*what == 'c' && !strchr(text, '/'))
-            ? g_strdup("check its spelling")
-            : g_strdup_printf("it was looked for in %s", gathering->description->base);
+    g_autofree char *advice = path ? g_strdup_printf("say where it is with --set %s=PATH", path)
+                              : !strchr(text, '/') && is_there(beside) ? g_strdup_printf("did you mean ./%s?", text)
+                              : gathering->rules->original ? g_strdup("name the folder that has it with --directory")
+                              : strchr(text, ' ') ? g_strdup("give its words one by one, without quotes round them "
+                                                             "all; several commands take `--vs` or `commands:`")
+                              : *text == '/' || (*what == 'c' && !strchr(text, '/'))
+                                  ? g_strdup("check its spelling")
+                                  : g_strdup_printf("it was looked for in %s", gathering->description->base);
     if (!gathering->error)
         g_set_error(&gathering->error, G_FILE_ERROR, G_FILE_ERROR_NOENT, "%s: no such %s; %s", text, what, advice);
 }

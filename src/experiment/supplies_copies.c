@@ -69,7 +69,8 @@ GPtrArray *supplies_lay_out(const struct experiment *experiment, const char *fol
         const struct need *need = recipe->needs->pdata[i];
         const struct experiment_file *file = experiment_find_file(experiment, need->name);
         g_autofree char *path = g_build_filename(work, need->target, NULL);
-        if (!file || g_file_test(path, G_FILE_TEST_EXISTS))
+        /* What lies within a linked folder is there or not, as that has it. */
+        if (!file || g_file_test(path, G_FILE_TEST_EXISTS) || (need->order > 0 && !files_really_below(work, path)))
             continue;
         struct laid *laid = g_new(struct laid, 1);
         *laid = (struct laid){.path = g_steal_pointer(&path)};

@@ -63,7 +63,7 @@ scenario_bench_outputs() {
     ! grep -rq hunter2xyzzy e || fail "the folder holds a secret"
 
     mv e moved
-    bench moved --markdown
+    capture "$sonde" report --markdown
     check_text out '^\| n=2 \| 2 \| .* \| 1,002 \|'
     bench moved --trials
     check_text out '^3,n=2,2,1,0,ok,.*,moved/trials/0003/run'
@@ -202,6 +202,28 @@ scenario_reproduce() {
     capture "$sonde" reproduce --yes e
     check_status 1
     check_text err 'data.txt: no such input'
+}
+
+scenario_reproduce_finds_files_however_named() {
+    mkdir -p 'my study'/{data/deep,lib}
+    local file
+    for file in data/deep/a b1.in b2.in lib/c ../d ../given; do
+        echo "${file##*/}" >"my study/$file"
+    done
+    cat >'my study/e.yaml' <<'END'
+paths: {graph: }
+command: cat data/deep/a b1.in b2.in lib/c ../d renamed {graph} {here}/b1.in
+environment: {FOLDER: lib, TOKEN: $TOKEN}
+inputs: [data, "b*.in", {renamed: "{graph}"}]
+warmup: 0
+runs: 1
+END
+    TOKEN=hunter2xyzzy bench -o e 'my study/e.yaml' --set graph=given
+    [[ $(xargs <e/trials/0001/stdout) == 'a b1.in b2.in c d given given b1.in' ]] || fail "it read other files"
+    ! grep -rq hunter2xyzzy e || fail "the folder holds a secret"
+    rm -r 'my study' d given
+    capture "$sonde" reproduce --yes -o again e
+    check_text out 'results were reproduced' '^folder lib .* not found'
 }
 
 scenario_reproduce_shows_what_it_would_run() {

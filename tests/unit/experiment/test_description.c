@@ -131,6 +131,8 @@ static void test_a_mistake_gets_its_line_and_a_suggestion(void **state G_GNUC_UN
         {"command: a\nname: caf\xe9\n", "line 2", "UTF-8"},
         {"command: a\ninputs: *all", "line 2", "no anchor"},
         {"command: a\n---\ncommand: b", "line 3", "a file of its own"},
+        {"command:\xc2\xa0z\nruns: 2", "line 1", "no-break space"},
+        {"command: a\xc2\xa0z", "line 1", "no-break space"},
         {"command: a | b", "line 1", "shell: true"},
         {"command: a > b", "line 1", "shell: true"},
         {"command: N=2 a", "line 1", "under `environment:`"},
