@@ -23,11 +23,12 @@ struct request {
 static const struct usage_text usage = {
     "Runs commands in turns until their times are known well, checks each run, and keeps all of it in one folder.\n"
     "The same command resumes an interrupted experiment. Given a folder, it prints that experiment again.\n"
-    "It exits with 1 if a run failed, timed out or gave a wrong result.\n"
+    "Put " VERSUS " between several commands. It exits with 1 if a run failed, timed out or gave a wrong result.\n"
     "\n"
     "An experiment's file, in which only the command is needed:\n"
     "\n"
     "  command: ./app --size {size} mesh.dat   # or commands: {old: ./a, new: ./b}; no shell unless shell: true\n"
+    "  paths: {data: ../data}                  # {data} too can be used; --set data=PATH gives another\n"
     "  parameters:\n"
     "    size: [100, 200]\n"
     "  environment:\n"
@@ -77,8 +78,7 @@ static int parse(int argc, char **argv, struct request *request)
     while (dashes < argc && strcmp(argv[dashes], "--") != 0)
         dashes++;
     const struct experiment_options *options = &request->options;
-    int status = experimenting_parse(dashes, argv, entries, usage,
-                                     "(FILE.yaml | DIR | -- COMMAND... [" VERSUS " COMMAND...])", &request->options);
+    int status = experimenting_parse(dashes, argv, entries, usage, "(FILE.yaml | -- COMMAND...)", &request->options);
     if (status != 0)
         return status;
     if (options->json + (request->csv || request->trials) + request->markdown > 1)

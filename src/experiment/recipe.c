@@ -181,7 +181,8 @@ static bool read_inputs(struct combination *combination, GError **error)
 static bool is_valid_option(const struct node *node, enum description_key key, char *text, GError **error)
 {
     g_autoptr(GError) fault = NULL;
-    g_auto(GStrv) names = key == KEY_COUNTERS ? counter_names_parse((char *[]){text, NULL}, &fault) : NULL;
+    if (key == KEY_COUNTERS)
+        g_strfreev(counter_names_parse((char *[]){text, NULL}, &fault));
     if (fault)
         return node_refuse(node, error, "%s", fault->message);
     return key != KEY_BUDGET || g_regex_match_simple("^((?=.*[1-9])\\d*\\.?\\d+ *%?|off)$", text, G_REGEX_RAW, 0) ||
