@@ -13,8 +13,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64)$")
     set(SONDE_ARCH x86_64)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+    set(SONDE_ARCH aarch64)
 else()
-    message(FATAL_ERROR "sonde has no patcher for ${CMAKE_SYSTEM_PROCESSOR}; it runs on x86-64")
+    message(FATAL_ERROR "sonde has no patcher for ${CMAKE_SYSTEM_PROCESSOR}; it runs on x86-64 and AArch64")
 endif()
 
 include(cmake/Dependencies.cmake)

@@ -17,13 +17,15 @@ if(NOT IBERTY_LIBRARY OR NOT IBERTY_INCLUDE_DIR)
 endif()
 
 # Zydis has no pkg-config file. Its interface changed in version 4, which is the first with this header.
-find_library(ZYDIS_LIBRARY Zydis)
-find_path(ZYDIS_INCLUDE_DIR Zydis/Disassembler.h)
-if(NOT ZYDIS_LIBRARY OR NOT ZYDIS_INCLUDE_DIR)
-    message(FATAL_ERROR "sonde needs Zydis 4 or later (Debian: libzydis-dev). Where the system has none or an older "
-                        "one, install it from https://github.com/zyantific/zydis and set CMAKE_PREFIX_PATH.")
+if(SONDE_ARCH STREQUAL x86_64)
+    find_library(ZYDIS_LIBRARY Zydis)
+    find_path(ZYDIS_INCLUDE_DIR Zydis/Disassembler.h)
+    if(NOT ZYDIS_LIBRARY OR NOT ZYDIS_INCLUDE_DIR)
+        message(FATAL_ERROR "sonde needs Zydis 4 or later (Debian: libzydis-dev). Where the system has none or an older "
+                            "one, install it from https://github.com/zyantific/zydis and set CMAKE_PREFIX_PATH.")
+    endif()
+    include_directories(SYSTEM ${ZYDIS_INCLUDE_DIR})
 endif()
-include_directories(SYSTEM ${ZYDIS_INCLUDE_DIR})
 
 foreach(part PAPI OTF2 ISAL VIEWER)
     set(SONDE_WITH_${part} AUTO CACHE STRING "AUTO takes it if it is there, ON insists on it, OFF leaves it out")

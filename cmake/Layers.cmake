@@ -10,6 +10,10 @@ if(CMAKE_C_COMPILER_ID MATCHES "Clang|IntelLLVM")
 elseif(CMAKE_C_COMPILER_VERSION VERSION_LESS 12)
     target_compile_options(sonde_warnings INTERFACE -Wno-missing-field-initializers)
 endif()
+if(SONDE_ARCH STREQUAL aarch64)
+    # With landing pads and signed return addresses; and with x86-64's char and rounding, so that a run reads the same.
+    target_compile_options(sonde_warnings INTERFACE -mbranch-protection=standard -fsigned-char -ffp-contract=off)
+endif()
 target_compile_definitions(sonde_warnings INTERFACE _GNU_SOURCE SONDE_VERSION="${PROJECT_VERSION}")
 target_include_directories(sonde_warnings INTERFACE ${PROJECT_SOURCE_DIR}/src)
 

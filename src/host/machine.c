@@ -1,5 +1,7 @@
 #include "host/machine.h"
 
+#include "host/processor.h"
+
 #include <glib.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,13 +15,20 @@ static char *cpu_name(void)
     if (file == NULL)
         return g_strdup("");
     char line[256];
-    const char *value = NULL;
-    while (value == NULL && fgets(line, sizeof line, file) != NULL && line[0] != '\n') {
+    g_autofree char *implementer = NULL;
+    char *name = NULL;
+    while (name == NULL && fgets(line, sizeof line, file) != NULL && line[0] != '\n') {
+        char *colon = strchr(line, ':');
+        const char *value = colon != NULL ? g_strstrip(colon + 1) : "";
         if (g_str_has_prefix(line, "model name"))
-            value = strchr(line, ':');
+            name = g_strdup(value);
+        else if (g_str_has_prefix(line, "CPU implementer") && implementer == NULL)
+            implementer = g_strdup(value);
+        else if (g_str_has_prefix(line, "CPU part") && implementer != NULL)
+            name = processor_arm_name(implementer, value);
     }
     fclose(file);
-    return g_strstrip(g_strdup(value != NULL ? value + 1 : ""));
+    return name ?: g_strdup("");
 }
 
 void machine_describe(struct machine *machine)

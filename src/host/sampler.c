@@ -12,9 +12,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* The kernel delivers registers in the order of their numbers: frame pointer, any link register, stack pointer, pc. */
 #if defined(__x86_64__)
-/* The kernel delivers registers in the order of their numbers: frame pointer, stack pointer, program counter. */
+#define LINK_REGISTERS 0
 #define SAMPLED_REGISTERS (1U << PERF_REG_X86_BP | 1U << PERF_REG_X86_SP | 1U << PERF_REG_X86_IP)
+#elif defined(__aarch64__)
+#define LINK_REGISTERS 1
+#define SAMPLED_REGISTERS \
+    (1ULL << PERF_REG_ARM64_X29 | 1ULL << PERF_REG_ARM64_LR | 1ULL << PERF_REG_ARM64_SP | 1ULL << PERF_REG_ARM64_PC)
 #else
 #error "no sampled registers for this architecture"
 #endif
@@ -36,7 +41,7 @@ struct sample_record {
     struct perf_event_header header;
     uint64_t time;
     uint64_t register_abi;
-    uint64_t fp, sp, pc;
+    uint64_t fp_and_link[1 + LINK_REGISTERS], sp, pc;
     uint64_t stack_room;
     uint8_t stack[STACK_BYTES];
     uint64_t stack_bytes;
@@ -145,8 +150,13 @@ bool sampler_next(struct sampler *sampler, struct sample *sample)
         is_sample = header.type == PERF_RECORD_SAMPLE && header.size == sizeof(struct sample_record);
         if (is_sample && sample != NULL) {
             const struct sample_record *record = view_ring(sampler, sizeof *record);
-            *sample = (struct sample){record->time, record->pc,    record->sp,
-                                      record->fp,   record->stack, MIN(record->stack_bytes, STACK_BYTES)};
+            *sample = (struct sample){record->time,
+                                      record->pc,
+                                      record->sp,
+                                      record->fp_and_link[0],
+                                      LINK_REGISTERS ? record->fp_and_link[LINK_REGISTERS] : 0,
+                                      record->stack,
+                                      MIN(record->stack_bytes, STACK_BYTES)};
         }
         sampler->position += header.size;
     }

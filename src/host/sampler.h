@@ -10,6 +10,7 @@
 struct sample {
     uint64_t kernel_ns; /* CLOCK_MONOTONIC_RAW */
     uint64_t pc, sp, fp;
+    uint64_t link;        /* the link register, or 0 where there is none */
     const uint8_t *stack; /* a copy of what is at sp */
     uint64_t stack_bytes;
 };

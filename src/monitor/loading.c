@@ -59,6 +59,23 @@ static GPtrArray *list_modules(const struct request *request, size_t bytes)
     return modules->len > 0 ? g_steal_pointer(&modules) : NULL;
 }
 
+/* As qemu-user, which runs a program for another processor within its own process. */
+static bool is_emulator(const char *name)
+{
+    return g_str_has_prefix(name, "qemu-");
+}
+
+/* An emulator has a thread of its own, which runs none of the program's code. */
+static bool has_threads(pid_t pid, const struct binary *executable)
+{
+    g_autoptr(GArray) threads = task_list_threads(pid);
+    if (threads->len != 2)
+        return threads->len > 2;
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
+    g_autofree char *path = g_file_read_link(link, NULL);
+    return path == NULL || !is_emulator(strrchr(path, '/') + 1) || is_emulator(executable->name);
+}
+
 static struct process *start_process(struct loading *loading, const struct request *request, struct binary *executable)
 {
     struct space *space = space_new();
@@ -73,8 +90,7 @@ static struct process *start_process(struct loading *loading, const struct reque
         return NULL;
     lives_watch(loading->lives, process);
 
-    g_autoptr(GArray) threads = task_list_threads(loading->pid);
-    loading->may_patch = threads->len <= 1;
+    loading->may_patch = !has_threads(loading->pid, executable);
     if (!loading->may_patch && loading->connection >= 0)
         recorder_note(loading->session->recorder, false,
                       "%s is only sampled: a library started threads before sonde's agent ran, and code can't be "
@@ -131,9 +147,9 @@ static struct binary *find_binary(struct session *session, pid_t pid, const char
 {
     const char *path = (const char *)(module + 1);
     struct binary *binary = binaries_find(session->binaries, pid, root, path);
-    if (*path != '\0' || binary->kind != MODULE_FORBIDDEN)
+    if (*path != '\0' || (binary->kind != MODULE_FORBIDDEN && !is_emulator(binary->name)))
         return binary;
-    /* As in `ld.so ./app`, where the kernel knows only the loader. */
+    /* As in `ld.so ./app`, where the kernel knows only the loader; or under an emulator. */
     g_autofree char *program = task_file_at(pid, module->dynamic);
     if (program != NULL) {
         binary = binaries_find(session->binaries, pid, root, program);
@@ -305,6 +321,14 @@ static bool settle_unwinder(const struct loading *loading, struct process *proce
         recorder_note(loading->session->recorder, false,
                       "Calls in %s are counted and sampled but not timed, because its exceptions go through the nongnu "
                       "libunwind. Linking libgcc_s before libunwind avoids that.",
+                      process->executable);
+    }
+    if (space->unwinder == UNWINDER_LLVM && !THUNKS_SUIT_LLVM && !space->forbids_timing) {
+        space->forbids_timing = true;
+        heartbeat_forbid_timing(process);
+        recorder_note(loading->session->recorder, false,
+                      "Calls in %s are counted and sampled but not timed, because on this processor LLVM's libunwind "
+                      "can't pass a timed call. Linking libgcc_s before libunwind avoids that.",
                       process->executable);
     }
     return space->unwinder != UNWINDER_NONE && space->unwinder != UNWINDER_GCC;

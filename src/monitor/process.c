@@ -37,7 +37,8 @@ static const struct {
     {TROUBLE_NO_ROOM_FOR_STUBS, "some modules are not probed, because there was no free address space near them"},
     {TROUBLE_TEXT_PROTECTED, "some modules are not probed, because a security policy forbids changing their code"},
     {TROUBLE_MODULE_DIFFERS, "some modules are not probed, because their files differ from what is loaded"},
-    {TROUBLE_SHADOW_STACK, "nothing is probed, because it runs with a hardware shadow stack"},
+    {TROUBLE_SHADOW_STACK, "nothing is probed, because its return addresses are guarded in a way that sonde can't "
+                           "follow, as by a hardware shadow stack"},
     {TROUBLE_SLOTS_FULL, "more than 65,535 functions ran, and the later ones are not counted"},
     {TROUBLE_PATHS_FULL, "a thread has more than 24,576 call paths, and the later ones begin at their last caller"},
     {TROUBLE_REGIONS_FULL, "there are more than 1,024 region names, and the later ones are not measured"},

@@ -226,7 +226,7 @@ static bool unwind(const struct process *process, const struct sample *sample, s
     if (is_in_agent(space, sample->pc))
         return false;
     const struct unwind_stack stack = {sample->sp, sample->stack, sample->stack_bytes};
-    struct unwind_frame frame = {sample->pc, sample->sp, sample->fp};
+    struct unwind_frame frame = {sample->pc, sample->sp, sample->fp, sample->link};
     struct location location;
     uint32_t offset;
     int stub_bytes = 0;

@@ -185,7 +185,9 @@ static void write_traffic(struct track *track, struct batch *rows, bool commit)
 static void write_blocked(struct track *track, struct batch *rows, uint64_t now_ticks, bool is_final)
 {
     const struct tick_clock *clock = &track->process->session->clock;
-    const struct open_call open = track->block->calls.open;
+    const struct open_call *shared = &track->block->calls.open;
+    uint32_t mark = SHARED_LOAD(shared->mark); /* first, as it is written last */
+    const struct open_call open = {mark, shared->peer, shared->tag, shared->start_ticks};
     uint32_t site = sites_id(track, (uint16_t)open.mark);
     if (site == 0 || !(open.mark & (MARK_INSIDE | MARK_POLLED)))
         return;

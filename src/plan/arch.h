@@ -25,7 +25,11 @@ struct arch {
     int32_t entry_depth;          /* the CFA less the stack pointer, at a function's entry */
     int32_t return_slot;          /* where the return address then is, from the CFA */
     int32_t frame_return_slot;    /* where a frame record has it, from the frame pointer */
-    uint32_t plt_stub_bytes;
+    bool has_link_register;       /* at an entry the return address is there instead */
+    uint64_t signature_bits;      /* of a return address, which are not part of the address */
+    uint32_t plt_stub_bytes;      /* 0 if that varies */
+    /* The loader adds this protection to the code of a file that has bit 0 of this GNU property. */
+    uint32_t guard_property, guard_protection;
     uint32_t relocation_relative, relocation_indirect, relocation_absolute, relocation_got, relocation_plt;
 };
 
@@ -63,6 +67,14 @@ enum instruction_stack {
     STACK_SWITCH,        /* sp is loaded from anywhere else */
 };
 
+enum instruction_link {
+    LINK_UNUSED,
+    LINK_SAVED, /* the link register goes to slot_offset from sp, as that is afterwards */
+    LINK_READ,  /* in any other way, except to return */
+    LINK_WRITTEN,
+    LINK_STRIPPED, /* of its signature, which only a return address has */
+};
+
 struct instruction {
     uint64_t target;
     int32_t slot_offset;
@@ -74,10 +86,28 @@ struct instruction {
     uint8_t slot_base; /* sp or fp if it uses the memory at slot_offset from it, else ARCH_NO_REGISTER */
     uint8_t stack;     /* enum instruction_stack */
     uint8_t stack_register;
+    uint8_t link; /* enum instruction_link */
 };
 
 /* Decodes the instruction at CODE, which stands at ADDRESS. False if there is none within SIZE bytes. */
 bool arch_decode(const uint8_t *code, size_t size, uint64_t address, struct instruction *instruction);
+
+/* Each entry leads to base + (entry << shift). */
+struct jump_table {
+    uint64_t address, base; /* `address` is 0 if it is not known */
+    uint32_t length;        /* likewise */
+    uint8_t entry_bytes, shift;
+    bool is_signed;
+};
+
+/*
+ * Whether the indirect jump at the offset JUMP in CODE, which stands at START, goes through a table of a kind that only
+ * the instructions before it explain. Tables of pointers, and of 32-bit distances from themselves, are found anyway.
+ */
+bool arch_describe_table(const uint8_t *code, uint64_t start, size_t jump, struct jump_table *table);
+
+/* How many bytes at the entry of a function of SIZE bytes must stay where they are, ahead of the patch. */
+unsigned arch_patch_offset(const uint8_t *code, size_t size);
 
 /*
  * Fills in SITE, but for its code_offset, and writes the moved code to MOVED. The function at CODE has SIZE bytes,

@@ -301,6 +301,7 @@ static bool run_operation(struct cfi_cursor *cursor)
     case DW_CFA_GNU_args_size:
         reader_leb(program, false);
         return true;
+    case DW_CFA_GNU_window_save: /* on AArch64, the return address is now signed, or no longer */
     case DW_CFA_nop:
         return true;
     default:
@@ -353,11 +354,13 @@ struct cfi_rule cfi_cursor_seek(struct cfi_cursor *cursor, uint64_t address)
 struct cfi_rule cfi_entry_rule(void)
 {
     return (struct cfi_rule){.cfa = {.kind = PLACE_SUM, .reg = arch.sp, .offset = arch.entry_depth},
-                             .return_address = {.kind = PLACE_AT_CFA, .offset = arch.return_slot}};
+                             .return_address = {.kind = arch.has_link_register ? PLACE_UNCHANGED : PLACE_AT_CFA,
+                                                .offset = arch.return_slot}};
 }
 
 bool cfi_rule_is_entry(const struct cfi_rule *rule)
 {
     return rule->cfa.kind == PLACE_SUM && rule->cfa.reg == arch.sp && rule->cfa.offset == arch.entry_depth &&
-           rule->return_address.kind == PLACE_AT_CFA && rule->return_address.offset == arch.return_slot;
+           (arch.has_link_register ||
+            (rule->return_address.kind == PLACE_AT_CFA && rule->return_address.offset == arch.return_slot));
 }

@@ -81,6 +81,7 @@ static bool is_site_sound(const struct flat *parts, const struct image_function 
     const struct order_site *site = &parts->sites[function->site];
     unsigned fixups_end = site->fixups ? 64 - __builtin_clzll(site->fixups) + 3 : 0;
     return site->entry == function->start && site->code_size <= ORDER_CODE_MAX && fixups_end <= site->code_size &&
+           (site->patch_offset == 0 || site->patch_offset + (uint32_t)ORDER_PATCH_BYTES <= function->size) &&
            (uint64_t)site->code_offset + site->code_size <= parts->header->code_size;
 }
 

@@ -10,7 +10,7 @@
 
 /* Raise it with every change to this layout or to what the planner decides, so that cached plans are not reused. */
 enum {
-    PLANNER_VERSION = 6
+    PLANNER_VERSION = 7
 };
 
 #define FLAT_NO_SITE UINT32_MAX

@@ -30,6 +30,7 @@ bool inspector_line(struct inspector *inspector, uint64_t address, const char **
 /* The registers that unwinding needs. `pc` is an address in the process, not in the file. */
 struct unwind_frame {
     uint64_t pc, sp, fp;
+    uint64_t link; /* the link register, where there is one and the frame is the innermost; else 0 */
 };
 
 /* A copy of the top of a thread's stack. */

@@ -28,7 +28,7 @@ static void add_link(GArray *links, uint32_t from, uint32_t to, bool is_to_start
 static void protect_address(struct plan *plan, uint32_t index, uint32_t address)
 {
     struct range *range = &plan->ranges[index > 0 && plan->ranges[index].kind == RANGE_GAP ? index - 1 : index];
-    if (address != range->start && address - range->start < ORDER_PATCH_BYTES)
+    if (address != range->start && address - range->start < range->patch_end)
         range->traits |= TRAIT_BRANCH_INTO_PATCH;
 }
 

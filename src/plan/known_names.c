@@ -11,12 +11,13 @@ static const struct name_row {
 } name_rows[] = {
     {"_start __restore_rt __restore __kernel_rt_sigreturn __start_context _dl_start_user _dl_runtime_* _dl_tlsdesc_* "
      "__x86_indirect_* __x86_return_thunk __llvm_retpoline_* __llvm_external_retpoline_* __morestack* "
-     "__stack_split_initialize __rust_probestack __xray_*",
+     "__stack_split_initialize __rust_probestack __xray_* "
+     "OUTLINED_FUNCTION_* e843419* e835769* __erratum_* __CortexA53843419_* __AArch64*",
      .traits = NAME_NOT_AN_ENTRY},
     /* All of the unwinder but _Unwind_Find_FDE, which the agent hooks. */
     {"_Unwind_Raise* _Unwind_Resume* _Unwind_Forced* _Unwind_Backtrace _Unwind_Get* _Unwind_Set* _Unwind_Delete* "
      "_Unwind_Debug* _Unwind_FindE* _Unwind_Iterate* uw_* unw_* __unw_* __libunwind_* _ZN9libunwind* _ULx86_64_* "
-     "_Ux86_64_* execute_cfa_program* "
+     "_Ux86_64_* _ULaarch64_* _Uaarch64_* execute_cfa_program* "
      "execute_stack_op* __frame_state_for __register_frame* __deregister_frame* __gcc_personality_v0 "
      "__gxx_personality_v0 __asan_* __hwasan_* __lsan_* __msan_* __tsan_* __ubsan_* __dfsan_* __sanitizer_* "
      "__interceptor_* ___interceptor_* _ZN6__asan* _ZN8__hwasan* _ZN6__lsan* _ZN6__msan* _ZN6__tsan* _ZN7__ubsan* "

@@ -75,6 +75,7 @@ struct range {
     uint32_t label;      /* an address within it that it computes, or 0 */
     uint32_t open_jumps; /* indirect jumps that may leave it */
     uint8_t kind;        /* enum range_kind */
+    uint8_t patch_end;   /* where a patch would end, from its start */
     const uint8_t *code;
     const struct import *import; /* what a PLT stub jumps through */
 };

@@ -50,6 +50,37 @@ static bool is_truncated(const struct elf_file *file)
     return false;
 }
 
+/* What the loader adds to the protection of the file's code. */
+static uint32_t guard_of(const struct elf_file *file)
+{
+    enum {
+        SEGMENT_GNU_PROPERTY = 0x6474e553,
+        NOTE_HEADER_BYTES = 16
+    };
+    const Elf64_Phdr *segment = arch.guard_property ? elf_file_segment(file, SEGMENT_GNU_PROPERTY) : NULL;
+    if (!segment)
+        return 0;
+    struct reader reader = reader_at(file, segment->p_vaddr);
+    reader.left = MIN(reader.left, segment->p_filesz);
+    for (reader_take(&reader, NOTE_HEADER_BYTES); reader.left && !reader.has_failed;) {
+        uint64_t type = reader_fixed(&reader, 4), size = reader_fixed(&reader, 4);
+        struct reader value = reader_take(&reader, (size + 7) / 8 * 8);
+        if (type == arch.guard_property)
+            return reader_fixed(&value, 4) & 1 ? arch.guard_protection : 0;
+    }
+    return 0;
+}
+
+/* How far it is from END to the next segment; 0 if there is none. */
+static uint32_t room_after(const struct elf_file *file, uint64_t end)
+{
+    uint64_t room = UINT32_MAX;
+    for (size_t i = 0; i < file->segment_count; i++)
+        if (file->segments[i].p_type == PT_LOAD && file->segments[i].p_vaddr >= end)
+            room = MIN(room, file->segments[i].p_vaddr - end);
+    return room < UINT32_MAX ? (uint32_t)room : 0;
+}
+
 static void read_segments(struct plan *plan, struct order *identity)
 {
     const struct elf_file *file = plan->file;
@@ -66,9 +97,11 @@ static void read_segments(struct plan *plan, struct order *identity)
         else if (identity->segment_count == ORDER_SEGMENTS_MAX)
             plan->refusal = "it has too many executable segments";
         else
-            identity->segments[identity->segment_count++] = (struct order_segment){
-                segment->p_vaddr, segment->p_vaddr + segment->p_memsz,
-                PROT_EXEC | (segment->p_flags & PF_R ? PROT_READ : 0) | (segment->p_flags & PF_W ? PROT_WRITE : 0)};
+            identity->segments[identity->segment_count++] =
+                (struct order_segment){segment->p_vaddr, segment->p_vaddr + segment->p_memsz,
+                                       PROT_EXEC | (segment->p_flags & PF_R ? PROT_READ : 0) |
+                                           (segment->p_flags & PF_W ? PROT_WRITE : 0) | guard_of(file),
+                                       room_after(file, segment->p_vaddr + segment->p_memsz)};
     }
     if (file->build_id_size) {
         identity->build_id_address = file->build_id_address;

@@ -36,7 +36,7 @@ static bool read_table(struct plan *plan, const struct reference *table, uint64_
             break;
         is_own |= range == table->from && target != user->start;
         /* Clang points the cases that can't occur at the function's end. */
-        if (range == table->from ? target - user->start < ORDER_PATCH_BYTES : target != user->end)
+        if (range == table->from ? target - user->start < user->patch_end : target != user->end)
             plan_add_reference(plan->references, table->from, target, REFERENCE_BRANCH);
     }
     return is_own;

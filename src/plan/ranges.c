@@ -10,7 +10,8 @@ enum {
 struct region {
     uint32_t start, end;
     const uint8_t *code;
-    uint32_t stub_bytes; /* 0 unless it is a PLT */
+    bool is_plt;
+    uint32_t stub_bytes; /* 0 if that varies */
 };
 
 /* A claim that a function starts somewhere. Where claims coincide, the source listed first prevails. */
@@ -39,13 +40,14 @@ static int compare_claims(const void *a, const void *b)
     return (left->end < right->end) - (left->end > right->end);
 }
 
-static void add_region(const struct elf_file *file, GArray *regions, uint64_t start, uint64_t size, uint32_t stub_bytes)
+static void add_region(const struct elf_file *file, GArray *regions, uint64_t start, uint64_t size, bool is_plt,
+                       uint32_t stub_bytes)
 {
     size_t available;
     const uint8_t *code = elf_file_at(file, start, &available);
     if (!code || !size || start >= UINT32_MAX || !(elf_file_segment_at(file, start)->p_flags & PF_X))
         return;
-    struct region region = {start, MIN(start + MIN(size, available), UINT32_MAX), code, stub_bytes};
+    struct region region = {start, MIN(start + MIN(size, available), UINT32_MAX), code, is_plt, stub_bytes};
     g_array_append_val(regions, region);
 }
 
@@ -58,11 +60,11 @@ static GArray *list_regions(const struct elf_file *file)
         bool is_plt = strcmp(name, ".plt") == 0 || g_str_has_prefix(name, ".plt.") || strcmp(name, ".iplt") == 0;
         uint32_t stub_bytes = section->sh_entsize == 8 ? 8 : arch.plt_stub_bytes;
         if (section->sh_flags & SHF_EXECINSTR)
-            add_region(file, regions, section->sh_addr, section->sh_size, is_plt ? stub_bytes : 0);
+            add_region(file, regions, section->sh_addr, section->sh_size, is_plt, stub_bytes);
     }
     for (size_t i = 0; !file->section_count && i < file->segment_count; i++)
         if (file->segments[i].p_type == PT_LOAD)
-            add_region(file, regions, file->segments[i].p_vaddr, file->segments[i].p_filesz, 0);
+            add_region(file, regions, file->segments[i].p_vaddr, file->segments[i].p_filesz, false, 0);
     g_array_sort(regions, compare_regions);
     return regions;
 }
@@ -97,6 +99,7 @@ static struct range *add_range(GArray *ranges, const struct region *region, uint
 {
     struct range range = {.start = start, .end = end, .owner = ranges->len, .kind = kind};
     range.code = region->code + (start - region->start);
+    range.patch_end = arch_patch_offset(range.code, region->end - start) + ORDER_PATCH_BYTES;
     g_array_append_val(ranges, range);
     return last_range(ranges);
 }
@@ -111,10 +114,26 @@ static const struct import *find_stub_import(const struct plan *plan, const uint
     return NULL;
 }
 
+/* A stub ends with its jump and the padding after that. */
+static uint32_t find_stub_end(const struct region *region, uint32_t start)
+{
+    if (region->stub_bytes)
+        return start + MIN(region->stub_bytes, region->end - start);
+    struct instruction instruction;
+    bool has_jumped = false;
+    for (uint32_t at = start; arch_decode(region->code + (at - region->start), region->end - at, at, &instruction);
+         at += instruction.length) {
+        if (has_jumped && instruction.flow != FLOW_NOP)
+            return at;
+        has_jumped |= instruction.flow == FLOW_JUMP_INDIRECT;
+    }
+    return region->end;
+}
+
 static void divide_plt(const struct plan *plan, const struct region *region, GArray *ranges)
 {
     for (uint32_t start = region->start, end; start < region->end; start = end) {
-        end = start + MIN(region->stub_bytes, region->end - start);
+        end = find_stub_end(region, start);
         const struct import *import = find_stub_import(plan, region->code + (start - region->start), start, end);
         if (!import && start > region->start && !last_range(ranges)->import)
             last_range(ranges)->end = end;
@@ -228,7 +247,7 @@ void plan_divide(struct plan *plan)
         const struct region *region = &g_array_index(regions, struct region, i);
         if (ranges->len && region->start < last_range(ranges)->end)
             plan->refusal = "its sections overlap";
-        else if (region->stub_bytes)
+        else if (region->is_plt)
             divide_plt(plan, region, ranges);
         else
             divide_text(region, (const struct claim *)claims->data, claims->len, ranges);

@@ -5,7 +5,8 @@
 enum {
     BATCH_RANGES = 64,
     CODE_BYTES_PER_THREAD = 2 << 20,
-    THREADS_MAX = 8
+    THREADS_MAX = 8,
+    TABLE_ENTRIES_MAX = 1024 /* of a table whose length is not known */
 };
 
 struct scanner {
@@ -22,6 +23,7 @@ struct scanner {
     struct stack_tracker tracker;
     uint32_t furthest_target;
     bool is_in_epilogue;
+    bool has_spent_link; /* the link register has been given another value than the return address */
 };
 
 static unsigned first_frame_after(const GArray *frames, uint64_t address)
@@ -57,9 +59,24 @@ static void change_frame(struct scanner *scanner, uint64_t address)
     }
 }
 
+/* A function that has a link register saves it where it likes. */
+static bool is_link_slot(struct scanner *scanner, const struct instruction *instruction, uint64_t address)
+{
+    if (instruction->slot_base == arch.fp)
+        return scanner->tracker.copies >> arch.fp & 1 && instruction->slot_offset == arch.frame_return_slot;
+    if (!scanner->frame)
+        return scanner->tracker.link_depth && scanner->tracker.depth != DEPTH_UNKNOWN &&
+               (int64_t)scanner->tracker.depth - instruction->slot_offset == scanner->tracker.link_depth;
+    struct cfi_rule rule = cfi_cursor_seek(&scanner->cursor, address);
+    return rule.cfa.kind == PLACE_SUM && rule.cfa.reg == arch.sp && rule.return_address.kind == PLACE_AT_CFA &&
+           (int64_t)instruction->slot_offset - rule.cfa.offset == rule.return_address.offset;
+}
+
 static bool is_return_slot(struct scanner *scanner, const struct instruction *instruction, uint64_t address)
 {
     int32_t depth;
+    if (arch.has_link_register)
+        return is_link_slot(scanner, instruction, address);
     if (scanner->frame) {
         struct cfi_place cfa = cfi_cursor_seek(&scanner->cursor, address).cfa;
         if (cfa.reg != instruction->slot_base || cfa.kind == PLACE_UNKNOWN)
@@ -109,6 +126,17 @@ static void note_stack(struct scanner *scanner, const struct instruction *instru
     scanner->is_in_epilogue = effect == STACK_FROM_REGISTER || (effect == STACK_ADJUST && instruction->stack_delta > 0);
 }
 
+/* Once it is saved, compilers use the link register like any other. */
+static void note_link(struct scanner *scanner, enum instruction_link link, uint64_t address)
+{
+    bool is_intact =
+        !scanner->has_spent_link ||
+        (scanner->frame && cfi_cursor_seek(&scanner->cursor, address).return_address.kind == PLACE_UNCHANGED);
+    if (link == LINK_STRIPPED || (link == LINK_READ && is_intact))
+        scanner->range.traits |= TRAIT_USES_RETURN_ADDRESS;
+    scanner->has_spent_link |= link == LINK_WRITTEN;
+}
+
 static void refer(struct scanner *scanner, uint64_t target, enum reference_kind kind)
 {
     plan_add_reference(scanner->references, scanner->index, target, kind);
@@ -137,7 +165,7 @@ static void note_jump(struct scanner *scanner, const struct instruction *instruc
     struct range *range = &scanner->range;
     uint64_t target = instruction->target;
     if (target >= range->start && target < range->end) {
-        if (target - range->start < ORDER_PATCH_BYTES)
+        if (target - range->start < range->patch_end)
             range->traits |= TRAIT_BRANCH_INTO_PATCH;
         scanner->furthest_target = MAX(scanner->furthest_target, target);
         return;
@@ -147,6 +175,28 @@ static void note_jump(struct scanner *scanner, const struct instruction *instruc
         refer(scanner, target, REFERENCE_JUMP_IN_FRAME);
     else
         refer(scanner, target, instruction->flow == FLOW_JUMP ? REFERENCE_JUMP : REFERENCE_BRANCH);
+}
+
+/* Returns whether the indirect jump at ADDRESS goes through a table that the architecture explains. */
+static bool follow_table(struct scanner *scanner, uint64_t address)
+{
+    struct range *range = &scanner->range;
+    struct jump_table table;
+    if (!arch_describe_table(range->code, range->start, address - range->start, &table) || table.base < range->start ||
+        table.base >= range->end)
+        return false;
+    /* A table whose address was computed long before the jump is not in a loop around the entry. */
+    struct reader reader = table.address ? reader_at(scanner->plan->file, table.address) : (struct reader){0};
+    uint64_t sign = table.is_signed ? UINT64_C(1) << (8 * table.entry_bytes - 1) : 0;
+    for (uint32_t i = 0; i < (table.length ?: TABLE_ENTRIES_MAX) && reader.left >= table.entry_bytes; i++) {
+        uint64_t target = table.base + (((reader_fixed(&reader, table.entry_bytes) ^ sign) - sign) << table.shift);
+        bool is_within = target >= range->start && target <= range->end;
+        if (!is_within && !table.length)
+            break;
+        if (!is_within || target - range->start < range->patch_end)
+            refer(scanner, target, REFERENCE_BRANCH);
+    }
+    return true;
 }
 
 static void note_flow(struct scanner *scanner, const struct instruction *instruction, uint64_t address)
@@ -169,6 +219,8 @@ static void note_flow(struct scanner *scanner, const struct instruction *instruc
             range->traits |= TRAIT_CALLS_OUT;
         break;
     case FLOW_JUMP_INDIRECT:
+        if (follow_table(scanner, address))
+            break;
         range->traits |= TRAIT_MAY_RETURN | (has_slot ? 0 : TRAIT_JUMPS_INDIRECTLY);
         if (has_slot)
             refer(scanner, instruction->target, REFERENCE_JUMP_SLOT);
@@ -203,7 +255,7 @@ static void begin_range(struct scanner *scanner, uint32_t index)
     range->code_end = range->start;
     scanner->index = index;
     scanner->furthest_target = 0;
-    scanner->is_in_epilogue = false;
+    scanner->is_in_epilogue = scanner->has_spent_link = false;
     scanner->frame = NULL;
     scanner->next_frame = first_frame_after(scanner->plan->frames, range->start);
     g_array_set_size(scanner->tables, 0);
@@ -215,7 +267,9 @@ static void begin_range(struct scanner *scanner, uint32_t index)
     if (!scanner->frame)
         return;
     struct cfi_rule rule = cfi_cursor_seek(&scanner->cursor, range->start);
-    if (scanner->frame->is_signal_frame || rule.return_address.kind != PLACE_AT_CFA)
+    bool has_caller =
+        rule.return_address.kind == PLACE_AT_CFA || rule.return_address.kind == cfi_entry_rule().return_address.kind;
+    if (scanner->frame->is_signal_frame || !has_caller)
         range->traits |= TRAIT_NOT_AN_ENTRY;
     else if (!cfi_rule_is_entry(&rule))
         range->traits |= TRAIT_STARTS_IN_FRAME;
@@ -253,6 +307,8 @@ static void scan_range(struct scanner *scanner, uint32_t index)
             else if (instruction.slot_offset < 0 && instruction.slot_base == arch.sp)
                 range->traits |= TRAIT_USES_RED_ZONE;
         }
+        if (instruction.link != LINK_UNUSED)
+            note_link(scanner, instruction.link, address);
         if (instruction.stack != STACK_UNCHANGED)
             note_stack(scanner, &instruction, address);
         if (instruction.operand != OPERAND_NONE)

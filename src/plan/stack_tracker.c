@@ -3,6 +3,7 @@
 void stack_tracker_start(struct stack_tracker *tracker)
 {
     tracker->depth = arch.entry_depth;
+    tracker->link_depth = 0;
     tracker->copies = 0;
     if (tracker->branch_depths && g_hash_table_size(tracker->branch_depths))
         g_hash_table_remove_all(tracker->branch_depths);
@@ -61,4 +62,6 @@ void stack_tracker_step(struct stack_tracker *tracker, const struct instruction 
     default:
         tracker->depth = DEPTH_UNKNOWN;
     }
+    if (instruction->link == LINK_SAVED && !tracker->link_depth)
+        tracker->link_depth = MAX(raise_by(tracker->depth, instruction->slot_offset), 0);
 }

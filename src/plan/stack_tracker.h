@@ -10,6 +10,7 @@
 struct stack_tracker {
     int32_t depth;                         /* of the stack pointer, before the next instruction */
     int32_t copied_depths[ARCH_REGISTERS]; /* of each register in `copies` */
+    int32_t link_depth;                    /* of where the link register was first saved, or 0 */
     uint32_t copies;                       /* a bit for each register that was set from the stack pointer */
     GHashTable *branch_depths;             /* by target */
 };

@@ -17,9 +17,9 @@ static bool classify(const Elf64_Sym *raw, struct symbol *symbol)
         return true;
     case STT_NOTYPE:
         symbol->kind = symbol->is_local ? SYMBOL_LABEL : SYMBOL_UNTYPED;
-        /* Annobin and the linker leave markers that nothing jumps to. */
-        return symbol->name[0] != '.' && !g_str_has_prefix(symbol->name, "__start_") &&
-               !g_str_has_prefix(symbol->name, "__stop_");
+        /* Annobin and the linker leave markers that nothing jumps to, and Arm's assemblers $x and $d. */
+        return symbol->name[0] != '.' && !(symbol->name[0] == '$' && symbol->is_local) &&
+               !g_str_has_prefix(symbol->name, "__start_") && !g_str_has_prefix(symbol->name, "__stop_");
     case STT_OBJECT:
         symbol->kind = SYMBOL_DATA;
         return true;

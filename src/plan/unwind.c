@@ -56,6 +56,25 @@ static bool find_frame(const struct unwinder *unwinder, uint64_t address, struct
     return false;
 }
 
+static struct cfi_rule rule_with_link(const struct stack_tracker *tracker)
+{
+    struct cfi_rule rule = cfi_entry_rule();
+    int32_t fp_depth = stack_tracker_depth(tracker, arch.fp), depth = tracker->depth;
+    bool has_record = fp_depth != DEPTH_UNKNOWN && (int64_t)fp_depth - arch.frame_return_slot == tracker->link_depth;
+    if (depth == DEPTH_UNKNOWN && !has_record)
+        return (struct cfi_rule){.cfa.kind = PLACE_UNKNOWN};
+    if (depth == DEPTH_UNKNOWN) {
+        depth = fp_depth;
+        rule.cfa.reg = arch.fp;
+    }
+    rule.cfa.offset = depth;
+    if (tracker->link_depth && depth >= tracker->link_depth)
+        rule.return_address = (struct cfi_place){.kind = PLACE_AT_CFA, .offset = -tracker->link_depth};
+    if (has_record && depth >= fp_depth)
+        rule.fp = (struct cfi_place){.kind = PLACE_AT_CFA, .offset = -fp_depth};
+    return rule;
+}
+
 /* For code without an unwind table: assembly kernels, and the PLTs that lld writes. */
 static struct cfi_rule track_rule(const struct unwinder *unwinder, uint64_t address)
 {
@@ -79,6 +98,8 @@ static struct cfi_rule track_rule(const struct unwinder *unwinder, uint64_t addr
         stack_tracker_step(&tracker, &instruction, code.address);
     }
     stack_tracker_clear(&tracker);
+    if (arch.has_link_register)
+        return rule_with_link(&tracker);
 
     int32_t fp_depth = stack_tracker_depth(&tracker, arch.fp);
     if (fp_depth != DEPTH_UNKNOWN && (int64_t)fp_depth + arch.return_slot == arch.frame_return_slot) {
@@ -132,9 +153,16 @@ bool unwinder_step(struct unwinder *unwinder, uint64_t address, const struct unw
     if (slot->address_plus_1 != address + 1)
         *slot = (struct slot){address + 1, find_rule(unwinder, address)};
 
-    struct unwind_frame caller = *frame;
-    if (!evaluate(slot->rule.cfa, frame, 0, stack, &caller.sp) || caller.sp <= frame->sp ||
-        !evaluate(slot->rule.return_address, frame, caller.sp, stack, &caller.pc) || !caller.pc)
+    struct unwind_frame caller = {.fp = frame->fp};
+    if (!evaluate(slot->rule.cfa, frame, 0, stack, &caller.sp) || caller.sp < frame->sp)
+        return false;
+    struct cfi_place place = slot->rule.return_address;
+    if (place.kind == PLACE_UNCHANGED)
+        caller.pc = frame->link;
+    else if (caller.sp == frame->sp || !evaluate(place, frame, caller.sp, stack, &caller.pc))
+        return false;
+    caller.pc &= ~arch.signature_bits;
+    if (!caller.pc)
         return false;
     /* In an epilogue the rule may still name the slot, now below the stack, that the register was restored from. */
     evaluate(slot->rule.fp, frame, caller.sp, stack, &caller.fp);

@@ -7,12 +7,12 @@
 #ifndef SONDE_SHM_ORDER_H
 #define SONDE_SHM_ORDER_H
 
+#include "shm/stub.h"
 #include "shm/wrap.h"
 
 #include <stdint.h>
 
 enum {
-    ORDER_PATCH_BYTES = 5,  /* how many bytes at a function's entry become a jump */
     ORDER_CODE_MAX = 64,    /* the most moved code that one site may have */
     ORDER_SEGMENTS_MAX = 4, /* executable segments of one module */
     ORDER_BUILD_ID_MAX = 32,
@@ -42,15 +42,16 @@ enum site_hook {
 };
 
 struct order_site {
-    /* Bit i set: a 32-bit relative address starts at byte i of the moved code. The code is assembled as though it
-     * stood at `entry`, so the agent adds (entry - the code's real address) to each. */
+    /* Bit i set: 32 bits with a relative address start at byte i of the moved code. The code is assembled as though
+     * it stood at `entry`, so the agent corrects each for the code's real address. */
     uint64_t fixups;
     uint32_t entry;
     /* Where in the order's code the moved instructions are. They end in the jump back into the function. */
     uint32_t code_offset;
-    uint8_t original[ORDER_PATCH_BYTES];
+    uint8_t original[ORDER_PATCH_BYTES]; /* what the patch replaces */
     uint8_t code_size;
-    uint8_t role : 6;         /* enum site_role */
+    uint8_t patch_offset : 3; /* from the entry to the patch, past a landing pad that must stay */
+    uint8_t role : 3;         /* enum site_role */
     uint8_t is_wrapped : 1;   /* the order has a wrap rule for its entry */
     uint8_t reaches_next : 1; /* no other function lies between this one and the next site */
     uint8_t detail;           /* a hook's enum site_hook; for a probe, 1 + the index of its shape rule, or 0 */
@@ -85,6 +86,7 @@ struct shape_rule {
 struct order_segment {
     uint32_t start, end;
     uint32_t protection; /* PROT_*, as the loader maps it */
+    uint32_t room;       /* from `end` to the module's next segment */
 };
 
 /* Followed by the sites and the wrap rules, each in ascending order of entry, then the shape rules, then the code.

@@ -229,7 +229,7 @@ static bool open_gomp(const char **why)
     bool is_found = handle == NULL && library_find(GOMP, &gomp) && strstr(gomp.path, "/libgomp") != NULL;
     if (handle == NULL && !is_found)
         is_found =
-            library_identify("/usr/lib/x86_64-linux-gnu/" GOMP, &gomp) || library_identify("/usr/lib64/" GOMP, &gomp);
+            library_identify("/usr/lib/" MACHINE_FOLDER "/" GOMP, &gomp) || library_identify("/usr/lib64/" GOMP, &gomp);
     if (is_found && make_copy(&gomp, 0, path, &needs_gomp, why))
         handle = open_quietly(path, RTLD_NOW, !openmp_binds_threads(), why);
     return handle != NULL;
@@ -259,13 +259,13 @@ static void bundle_write(struct bundle *bundle, const char *const *names, unsign
     *bundle = (struct bundle){
         .header = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
                    .e_type = ET_DYN,
-                   .e_machine = EM_X86_64,
+                   .e_machine = MACHINE_ELF,
                    .e_version = EV_CURRENT,
                    .e_phoff = offsetof(struct bundle, segments),
                    .e_ehsize = sizeof(Elf64_Ehdr),
                    .e_phentsize = sizeof(Elf64_Phdr),
                    .e_phnum = COUNT_OF(bundle->segments)},
-        .segments = {{PT_LOAD, PF_R | PF_W, 0, 0, 0, sizeof *bundle, sizeof *bundle, 4096},
+        .segments = {{PT_LOAD, PF_R | PF_W, 0, 0, 0, sizeof *bundle, sizeof *bundle, (uint64_t)getpagesize()},
                      {PT_DYNAMIC, PF_R | PF_W, dynamic, dynamic, 0, sizeof bundle->dynamic, sizeof bundle->dynamic, 8},
                      {.p_type = PT_GNU_STACK, .p_flags = PF_R | PF_W}},
         .dynamic = {{DT_STRTAB, {offsetof(struct bundle, strings)}},

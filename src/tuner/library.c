@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SYSTEM_FOLDERS "/usr/local/lib:/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/lib"
+#define SYSTEM_FOLDERS "/usr/local/lib:/usr/lib/" MACHINE_FOLDER ":/usr/lib64:/usr/lib"
 
 uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t count)
 {
@@ -40,7 +40,7 @@ static bool read_identity(int fd, struct library *library)
     Elf64_Ehdr header;
     struct stat status;
     if (fstat(fd, &status) != 0 || pread(fd, &header, sizeof header, 0) != sizeof header ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_machine != EM_X86_64)
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_machine != MACHINE_ELF)
         return false;
     uint64_t hash = 0;
     for (unsigned i = 0; i < header.e_phnum; i++) {

@@ -18,10 +18,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-
-enum {
-    PAGE_BYTES = 4096,
-};
+#include <unistd.h>
 
 struct worker {
     struct worker *next;
@@ -135,7 +132,7 @@ static bool redirect(const struct link_map *map, int64_t table_tag, int64_t size
         if (symbol == 0 || strcmp(names + symbols[symbol].st_name, "pthread_create") != 0)
             continue;
         uintptr_t slot = map->l_addr + relocations[i].r_offset;
-        if (mprotect((void *)(slot & -(uintptr_t)PAGE_BYTES), PAGE_BYTES, PROT_READ | PROT_WRITE) != 0)
+        if (mprotect((void *)(slot & -(uintptr_t)getpagesize()), sizeof(void *), PROT_READ | PROT_WRITE) != 0)
             return false;
         *(void **)slot = (void *)create_worker;
     }

@@ -1,7 +1,7 @@
 # End-to-end tests. Each function scenario_NAME in cases/*.sh is the test scenario.NAME; lib.sh has their helpers.
 add_subdirectory(programs)
 
-file(GLOB case_files CONFIGURE_DEPENDS cases/*.sh)
+file(GLOB case_files CONFIGURE_DEPENDS cases/*.sh cases/${SONDE_ARCH}/*.sh)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${case_files})
 foreach(case_file IN LISTS case_files)
     set(labels scenario)

@@ -94,6 +94,15 @@ skip() {
     exit 77
 }
 
+# Under tests/arm/emulate, skips the scenario NAME if the list beside that gives a reason to.
+skip_beyond_emulation() {
+    local names reason
+    [[ -n ${SONDE_TEST_SYSROOT:-} ]] || return 0
+    while IFS=: read -r names reason; do
+        [[ $names == \#* || ! $1 =~ ^(${names// /|})$ ]] || skip "under emulation,$reason"
+    done <"$checkout/tests/arm/beyond-emulation"
+}
+
 need_program() {
     [[ ! -e $bin/../missing/$1 ]] || skip "$1 was not built: $(<"$bin/../missing/$1")"
 }
@@ -193,7 +202,7 @@ await() {
 # The process IDs of the monitors of runs within this scenario's folder.
 monitors() {
     local pid
-    for pid in $(pgrep -f '^([^ ]*/)?sonde monitor$' || true); do
+    for pid in $(pgrep -f '^([^ ]*/qemu-aarch64 [^ ]* )?([^ ]*/)?sonde monitor$' || true); do
         if grep -qszF "SONDE_RUN=$folder/" "/proc/$pid/environ"; then
             echo "$pid"
         fi

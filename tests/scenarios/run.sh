@@ -13,5 +13,6 @@ source "$here/lib.sh"
 source "$case_file"
 
 enter_scenario "$build" "$here/../.."
+skip_beyond_emulation "$3"
 "scenario_$3"
 let_monitors_end

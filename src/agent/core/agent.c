@@ -7,12 +7,13 @@
 #include "agent/core/link.h"
 #include "agent/core/loader.h"
 #include "agent/core/modules.h"
+#include "agent/core/reach.h"
 
 #include <pthread.h>
 
 enum {
     TRIAL_ROUNDS = 8,
-    TRIAL_CALLS = 64,
+    TRIAL_CALLS = ARCH_TRIAL_CALLS,
     INHERITED_FRAMES_MAX = 256,
 };
 
@@ -163,6 +164,7 @@ static void adopt(void)
     agent.pid = (int32_t)SYSTEM(SYS_getpid);
     agent.is_forked = true;
     agent.says_goodbye &= fd >= 0;
+    reach_prepare(fd);
     modules_restart(fd);
     threads_restart(fd);
     link_close(fd);

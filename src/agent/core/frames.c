@@ -8,6 +8,7 @@ enum {
     /* A signal handler runs at least this far below the code that it interrupts: the red zone and the kernel's frame.
      */
     SIGNAL_FRAME_BYTES = 512,
+    SEARCHED_FRAME_BYTES = 1 << 20,
 };
 
 static uint16_t thunk_index[THUNK_INDEX_LENGTH];
@@ -153,13 +154,33 @@ void frames_jump(struct thread *thread, uintptr_t address)
     frames_cut_from(thread, depth, ticks_now());
 }
 
+/* Whether a thunk's address is still in the frame of the call at ADDRESS, which reaches down no further than LOW. */
+static bool holds_thunk(uintptr_t address, uintptr_t low)
+{
+    if (!ARCH_HAS_LINK_REGISTER)
+        return system_is_readable(address) && address_is_thunk(arch_frame_return_address(address));
+    for (uintptr_t place = address - sizeof place, page = 0; address - place <= SEARCHED_FRAME_BYTES;
+         place -= sizeof place) {
+        if ((low <= address && place < low) || (page_floor(place) != page && !system_is_readable(place)))
+            return false;
+        page = page_floor(place);
+        if (address_is_thunk(arch_frame_return_address(place)))
+            return true;
+    }
+    return low <= address; /* a huge frame, unless what follows is on another stack */
+}
+
 void frames_verify(struct thread *thread, uintptr_t address)
 {
     frames_reap(thread, address - 1);
     uint32_t depth = 0;
-    while (depth < thread->depth && system_is_readable(thread->frames[depth].address) &&
-           address_is_thunk(arch_frame_return_address(thread->frames[depth].address)))
-        depth++;
+    for (const struct frame *frames = thread->frames; depth < thread->depth; depth++) {
+        bool is_top = depth + 1 == thread->depth;
+        if (!is_top && frames[depth + 1].address == frames[depth].address && ARCH_HAS_LINK_REGISTER)
+            continue; /* a tail call, which shares its fate */
+        if (!holds_thunk(frames[depth].address, is_top ? address : frames[depth + 1].address))
+            break;
+    }
     frames_cut_from(thread, depth, ticks_now());
 }
 

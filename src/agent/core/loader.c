@@ -4,6 +4,7 @@
 #include "agent/core/hooks.h"
 #include "agent/core/link.h"
 #include "agent/core/modules.h"
+#include "agent/core/reach.h"
 
 #include <link.h>
 
@@ -129,6 +130,7 @@ static bool accept_welcome(const struct reply *reply, int memory_fd)
             return false;
         /* A core dump would fill in the sparse file. Thread blocks inherit this. */
         SYSTEM(SYS_madvise, agent.process, PROCESS_BLOCK_BYTES, MADV_DONTDUMP);
+        reach_prepare(memory_fd);
         agent.number = reply->process;
         agent.says_goodbye = (reply->flags & WELCOME_SAY_GOODBYE) != 0;
     }
@@ -203,7 +205,8 @@ bool loader_start(void)
     look_at_modules(true);
     if (!announce(REQUEST_START))
         return false;
-    if (agent.process != NULL && !modules_hook_empty_function(debug->base.r_brk, HOOK_LOADER))
+    if (agent.process != NULL &&
+        !modules_hook_empty_function(debug->base.r_brk, arch_loader_protection(debug->base.r_ldbase), HOOK_LOADER))
         agent_report(TROUBLE_NO_LOADER_HOOK);
     return true;
 }

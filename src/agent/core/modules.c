@@ -1,5 +1,6 @@
 #include "agent/core/modules.h"
 
+#include "agent/core/placing.h"
 #include "agent/core/shapes.h"
 #include "agent/core/wrappers.h"
 #include "shm/control.h"
@@ -10,11 +11,8 @@
 extern char __libc_single_threaded __attribute__((weak)); // NOLINT: glibc's name
 
 enum {
-    SEARCH_STEP_BYTES = 16 << 20,
     STUB_ZONE_BYTES = 1 << 16,
     STUB_ZONES = 4096,
-    LOWEST_ADDRESS = 1 << 16,
-    DONT_REPLACE = 0x100000, /* MAP_FIXED_NOREPLACE; to an older kernel the address is a hint */
 };
 
 /*
@@ -31,6 +29,7 @@ struct module {
     size_t control_bytes;
     uint64_t control_offset;
     uint8_t *stubs;
+    struct veneers veneers;
     uintptr_t first_entry, last_entry;
 };
 
@@ -45,36 +44,6 @@ static bool wrapped_slots[SLOTS_MAX];
 
 /* Held while code is writable, since two threads could otherwise protect a page under each other. */
 static bool rewriting;
-
-static bool is_within_reach(uintptr_t area, size_t bytes, uintptr_t low, uintptr_t high)
-{
-    return (area + bytes > high ? area + bytes : high) - (area < low ? area : low) < ARCH_REACH_BYTES;
-}
-
-static uint8_t *try_area(uintptr_t wanted, size_t bytes, uintptr_t low, uintptr_t high)
-{
-    uint8_t *area = system_map((void *)wanted, bytes, PROT_READ | PROT_WRITE, wanted != 0 ? DONT_REPLACE : 0, -1, 0);
-    if (area == NULL || is_within_reach((uintptr_t)area, bytes, low, high))
-        return area;
-    system_unmap(area, bytes);
-    return NULL;
-}
-
-/* Memory within reach of LOW to HIGH. Above them it goes as far away as it can, because the heap grows there. */
-static uint8_t *map_near(size_t bytes, uintptr_t low, uintptr_t high)
-{
-    uint8_t *area = try_area(0, bytes, low, high);
-    for (uintptr_t gap = bytes + ARCH_PAGE_BYTES * 16; area == NULL && gap + LOWEST_ADDRESS <= low;
-         gap += SEARCH_STEP_BYTES) {
-        if (!is_within_reach(low - gap, bytes, low, high))
-            break;
-        area = try_area(page_floor(low - gap), bytes, low, high);
-    }
-    for (uintptr_t end = low + ARCH_REACH_BYTES - SEARCH_STEP_BYTES; area == NULL && end - bytes > high;
-         end -= SEARCH_STEP_BYTES)
-        area = try_area(page_floor(end - bytes), bytes, low, high);
-    return area;
-}
 
 /* What precedes a site's moved code in the annex. */
 static size_t header_bytes(const struct order_site *site)
@@ -92,6 +61,31 @@ static uint8_t *guard_at(const struct module *module, const struct order *order,
     return module->stubs + (size_t)order->site_count * STUB_BYTES + rule * GUARD_BYTES;
 }
 
+static uint8_t *find_area(struct module *module, const struct order *order)
+{
+    uintptr_t low = module->bias + order->segments[0].start;
+    uintptr_t high = module->bias + order->segments[order->segment_count - 1].end;
+    uint8_t *area = placing_map_near(module->area_bytes, low, high, ARCH_REACH_BYTES);
+    if (area != NULL || ARCH_VENEER_REACH_BYTES == 0)
+        return area;
+    area = placing_map_near(module->area_bytes, low, high, ARCH_VENEER_REACH_BYTES);
+    if (area == NULL || veneers_open(&module->veneers, order, module->bias))
+        return area;
+    system_unmap(area, module->area_bytes);
+    return NULL;
+}
+
+/* Where a site's patch is, and where that leads. */
+static uint8_t *patch_place(const struct module *module, const struct order_site *site)
+{
+    return (uint8_t *)(module->bias + site->entry + site->patch_offset);
+}
+
+static const uint8_t *patch_target(const struct module *module, size_t index)
+{
+    return veneer_of(&module->veneers, index) ?: module->stubs + index * STUB_BYTES;
+}
+
 static bool map_area(struct module *module, const struct order *order, int memory_fd)
 {
     const struct order_site *sites = order_sites(order);
@@ -101,8 +95,7 @@ static bool map_area(struct module *module, const struct order *order, int memor
         code_bytes += annex_bytes(&sites[i]);
     module->control_bytes = page_ceiling(order->site_count * sizeof(uint64_t));
     module->area_bytes = ARCH_PAGE_BYTES + module->control_bytes + page_ceiling(code_bytes);
-    module->area = map_near(module->area_bytes, module->bias + order->segments[0].start,
-                            module->bias + order->segments[order->segment_count - 1].end);
+    module->area = find_area(module, order);
     if (module->area == NULL)
         return false;
     module->controls = (uint64_t *)(module->area + ARCH_PAGE_BYTES);
@@ -112,6 +105,7 @@ static bool map_area(struct module *module, const struct order *order, int memor
     if (memory_fd < 0 || system_map(module->controls, module->control_bytes, PROT_READ | PROT_WRITE, MAP_FIXED,
                                     memory_fd, module->control_offset) != NULL)
         return true;
+    veneers_close(&module->veneers, order);
     system_unmap(module->area, module->area_bytes);
     return false;
 }
@@ -141,7 +135,7 @@ static void write_stubs(const struct module *module, const struct order *order)
 {
     const struct order_site *sites = order_sites(order);
     uint8_t *gate = guard_at(module, order, order->guard_count);
-    const struct stub_context context = {(const uint64_t *)module->area, &thread_counter_base, gate};
+    struct stub_context context = {(const uint64_t *)module->area, &thread_counter_base, gate, NULL};
     arch_gate_write(gate);
 
     uint8_t *annex = gate + ARCH_GATE_BYTES;
@@ -156,6 +150,7 @@ static void write_stubs(const struct module *module, const struct order *order)
         }
         if (order->wrap_count > 0)
             prepare_wraps(module, order, &rule, site, (struct wrapped *)annex);
+        context.veneer = veneer_of(&module->veneers, i);
         if (!arch_stub_write(stub, annex + header_bytes(site), &context, control,
                              (const uint8_t *)(module->bias + site->entry), site,
                              order_code(order) + site->code_offset))
@@ -169,6 +164,7 @@ static void write_stubs(const struct module *module, const struct order *order)
         annex += annex_bytes(site);
     }
     prepare_wraps(module, order, &rule, NULL, NULL);
+    arch_code_written(module->stubs, (uintptr_t)(annex - module->stubs));
 }
 
 static void populate_entries(uintptr_t bias, const struct order_site *site, const struct order_site *end)
@@ -187,7 +183,7 @@ static bool patch_segment(const struct module *module, const struct order *order
     const struct order_site *sites = order_sites(order), *first = sites, *end = sites + order->site_count;
     while (first < end && first->entry < segment->start)
         first++;
-    while (end > first && end[-1].entry + ORDER_PATCH_BYTES > segment->end)
+    while (end > first && end[-1].entry + end[-1].patch_offset + ORDER_PATCH_BYTES > segment->end)
         end--;
     if (first == end)
         return true;
@@ -198,10 +194,10 @@ static bool patch_segment(const struct module *module, const struct order *order
         return false;
     populate_entries(module->bias, first, end);
     for (const struct order_site *site = first; site < end; site++) {
-        uint8_t *entry = (uint8_t *)(module->bias + site->entry);
-        const uint8_t *stub = module->stubs + (site - sites) * STUB_BYTES;
-        if (stub[0] != 0 && bytes_equal(entry, site->original, ORDER_PATCH_BYTES))
-            arch_patch(entry, stub);
+        uint8_t *place = patch_place(module, site);
+        size_t index = (size_t)(site - sites);
+        if (module->stubs[index * STUB_BYTES] != 0 && bytes_equal(place, site->original, ORDER_PATCH_BYTES))
+            arch_patch(place, patch_target(module, index));
     }
     system_protect(text, segment->end - segment->start, (int)segment->protection);
     return true;
@@ -215,7 +211,8 @@ static bool carry_out(struct module *module, const struct order *order, int memo
     }
     write_stubs(module, order);
     bool patched = false;
-    if (system_protect(module->stubs, (size_t)(module->area + module->area_bytes - module->stubs),
+    if (veneers_close(&module->veneers, order) &&
+        system_protect(module->stubs, (size_t)(module->area + module->area_bytes - module->stubs),
                        PROT_READ | PROT_EXEC)) {
         for (uint32_t i = 0; i < order->segment_count; i++)
             patched |= patch_segment(module, order, &order->segments[i]);
@@ -235,6 +232,12 @@ static bool order_fits(const struct order *order, uintptr_t bias, uintptr_t dyna
            (order->build_id_size == 0 ||
             (system_is_readable(build_id) && system_is_readable(build_id + order->build_id_size - 1) &&
              bytes_equal((const void *)build_id, order->build_id, order->build_id_size)));
+}
+
+static void mark_zones(const uint8_t *start, const uint8_t *end)
+{
+    for (uintptr_t zone = (uintptr_t)start / STUB_ZONE_BYTES; zone <= (uintptr_t)end / STUB_ZONE_BYTES; zone++)
+        stub_zones[zone % STUB_ZONES] = true;
 }
 
 struct module *module_patch(uintptr_t bias, uintptr_t dynamic, const struct reply *reply, int order_fd, int memory_fd)
@@ -263,9 +266,9 @@ struct module *module_patch(uintptr_t bias, uintptr_t dynamic, const struct repl
     }
     module->first_entry = bias + order_sites(order)[0].entry;
     module->last_entry = bias + order_sites(order)[order->site_count - 1].entry;
-    for (uintptr_t zone = (uintptr_t)module->stubs / STUB_ZONE_BYTES;
-         zone <= ((uintptr_t)module->area + module->area_bytes) / STUB_ZONE_BYTES; zone++)
-        stub_zones[zone % STUB_ZONES] = true;
+    mark_zones(module->stubs, module->area + module->area_bytes);
+    if (module->veneers.start != NULL)
+        mark_zones(module->veneers.start, veneer_of(&module->veneers, order->site_count));
     SYSTEM(SYS_madvise, order, order_bytes, MADV_DONTNEED);
     if (agent.process != NULL)
         SHARED_STORE(agent.process->stubs[reply->module], (uintptr_t)module->stubs);
@@ -285,18 +288,18 @@ void module_release(struct module *module)
     system_unmap(order, module->order_bytes);
 }
 
-bool modules_hook_empty_function(uintptr_t entry, unsigned hook)
+bool modules_hook_empty_function(uintptr_t entry, uint32_t protection, unsigned hook)
 {
     struct {
         struct order header;
         struct order_site site;
         uint8_t code[ORDER_CODE_MAX];
-    } order = {
-        .header = {.site_count = 1, .segment_count = 1, .segments = {{0, ORDER_PATCH_BYTES, PROT_READ | PROT_EXEC}}},
-        .site = {.role = ROLE_HOOK, .detail = (uint8_t)hook}};
+    } order = {.header = {.site_count = 1, .segment_count = 1, .segments = {{.protection = protection}}},
+               .site = {.role = ROLE_HOOK, .detail = (uint8_t)hook}};
     const uint8_t *code;
     if (!arch_describe_empty_function((const uint8_t *)entry, &order.site, &code))
         return false;
+    order.header.segments[0].end = order.site.patch_offset + ORDER_PATCH_BYTES;
     bytes_copy(order.code, code, order.site.code_size);
     struct module module = {.bias = entry};
     return carry_out(&module, &order.header, -1);
@@ -440,7 +443,7 @@ static bool origin_in(const struct module *module, const struct order *order, ui
         return true;
     }
     if (pc - (uintptr_t)gate < ARCH_GATE_BYTES) {
-        *origin = arch_gate_origin();
+        *origin = arch_gate_origin((uint32_t)(pc - (uintptr_t)gate));
         return true;
     }
     size_t index = (pc - (uintptr_t)module->stubs) / STUB_BYTES;
@@ -456,6 +459,18 @@ static bool origin_in(const struct module *module, const struct order *order, ui
                             origin);
 }
 
+static bool origin_in_veneers(const struct module *module, const struct order *order, uintptr_t pc,
+                              struct origin *origin)
+{
+    uintptr_t distance = pc - (uintptr_t)module->veneers.start;
+    uint32_t each_bytes = module->veneers.each_bytes;
+    if (distance >= (uintptr_t)order->site_count * each_bytes)
+        return false;
+    const struct order_site *site = &order_sites(order)[distance / each_bytes];
+    return arch_veneer_origin((uint32_t)(distance % each_bytes), (const uint8_t *)(module->bias + site->entry), site,
+                              order_code(order) + site->code_offset, origin);
+}
+
 bool modules_find_origin(uintptr_t pc, struct origin *origin)
 {
     if (!stub_zones[pc / STUB_ZONE_BYTES % STUB_ZONES])
@@ -465,6 +480,8 @@ bool modules_find_origin(uintptr_t pc, struct origin *origin)
         const struct order *order = SHARED_LOAD(module->order);
         if (order != NULL && pc >= (uintptr_t)module->stubs && pc < (uintptr_t)module->area + module->area_bytes)
             return origin_in(module, order, pc, origin);
+        if (order != NULL && module->veneers.start != NULL && origin_in_veneers(module, order, pc, origin))
+            return true;
     }
     return false;
 }
@@ -496,12 +513,12 @@ static int protection_at(const struct order *order, uint32_t address)
 static bool take_out(const struct module *module, uint32_t index)
 {
     const struct order_site *site = &order_sites(module->order)[index];
-    uint8_t *entry = (uint8_t *)(module->bias + site->entry), *stub = module->stubs + (size_t)index * STUB_BYTES;
+    uint8_t *entry = patch_place(module, site), *stub = module->stubs + (size_t)index * STUB_BYTES;
     bool is_alone = &__libc_single_threaded != NULL && __libc_single_threaded;
     /* A program that has made its code writable patches it itself, and neither that nor the protection is ours. */
     bool is_ours = !system_is_writable((uintptr_t)entry) &&
                    !system_is_writable((uintptr_t)entry + ORDER_PATCH_BYTES - 1) &&
-                   system_is_readable((uintptr_t)entry) && arch_is_patched(entry, stub);
+                   system_is_readable((uintptr_t)entry) && arch_is_patched(entry, patch_target(module, index));
     bool restores = is_ours && (is_alone || arch_can_unpatch(entry));
     uint8_t *place = restores ? entry : stub;
 

@@ -16,8 +16,8 @@ struct module *module_patch(uintptr_t bias, uintptr_t dynamic, const struct repl
 /* Gives back the stubs of a module that has been unloaded. Accepts NULL. */
 void module_release(struct module *module);
 
-/* Hooks the empty function at ENTRY. */
-bool modules_hook_empty_function(uintptr_t entry, unsigned hook);
+/* Hooks the empty function at ENTRY, in code that has PROTECTION. */
+bool modules_hook_empty_function(uintptr_t entry, uint32_t protection, unsigned hook);
 
 /* In a forked child: replaces all control words by those of the memory file FD, or by private ones for -1. */
 void modules_restart(int fd);

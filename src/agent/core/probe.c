@@ -128,7 +128,7 @@ static RARELY struct continuation enter_unusually(struct registers *registers, u
 struct continuation probe_enter(struct registers *registers, uintptr_t resume)
 {
     uint64_t *control = arch_stub_control(resume);
-    uint64_t word = __atomic_load_n(control, __ATOMIC_RELAXED) & *agent.alive;
+    uint64_t word = SHARED_LOAD(*control) & *agent.alive;
     struct thread *thread = thread_self;
     if (UNLIKELY(thread == NULL || !mode_times(control_mode(word))))
         return enter_unusually(registers, resume);

@@ -25,7 +25,8 @@ void system_unmap(const void *address, size_t bytes)
 bool system_protect(const void *address, size_t bytes, int protection)
 {
     uintptr_t start = page_floor((uintptr_t)address);
-    return SYSTEM(SYS_mprotect, start, page_ceiling((uintptr_t)address + bytes) - start, protection) == 0;
+    return SYSTEM(SYS_mprotect, start, page_ceiling((uintptr_t)address + bytes) - start,
+                  protection & ARCH_PROTECTIONS) == 0;
 }
 
 void system_populate(const void *address, size_t bytes)

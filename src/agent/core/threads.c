@@ -1,6 +1,7 @@
 #include "agent/core/threads.h"
 
 #include "agent/core/frames.h"
+#include "agent/core/reach.h"
 #include "shm/control.h"
 #include "shm/ticks.h"
 
@@ -48,10 +49,6 @@ void threads_prepare(void)
     has_exit_key = pthread_key_create(&exit_key, thread_exiting) == 0 && exit_key < KEYS_WITHOUT_MALLOC;
 }
 
-/*
- * The agent keeps no descriptor, and opening one here could take a number that the program expects. But a shared
- * mapping can be duplicated with a greater length, which reaches further into its file.
- */
 static struct thread_block *map_block(uint32_t index)
 {
     const void *known = agent.process;
@@ -64,12 +61,7 @@ static struct thread_block *map_block(uint32_t index)
             break;
         }
     }
-    uint64_t skipped = THREAD_BLOCK_OFFSET(index) - known_offset;
-    long start = SYSTEM(SYS_mremap, known, 0, skipped + THREAD_BLOCK_BYTES, MREMAP_MAYMOVE);
-    if (start < 0)
-        return NULL;
-    system_unmap((void *)start, skipped);
-    return (struct thread_block *)((uintptr_t)start + skipped);
+    return reach_map(known, known_offset, THREAD_BLOCK_OFFSET(index), THREAD_BLOCK_BYTES);
 }
 
 static struct thread *thread_at(uint32_t index)

@@ -2,6 +2,7 @@
  * The way to libsonde-gpu. Work on GPUs takes libc, a thread and floating point, so it is recorded by a library of its
  * own, which only a program that uses a GPU ever loads.
  */
+#include "agent/core/reach.h"
 #include "agent/core/wrappers.h"
 #include "shm/gpu_rules.h"
 
@@ -18,13 +19,11 @@ struct gpu_grant sonde_agent_gpu_grant(void)
 {
     if (agent.process == NULL || (*agent.alive == 0 && !agent_adopt_child()))
         return (struct gpu_grant){0};
-    long start = SYSTEM(SYS_mremap, agent.process, 0, GPU_BLOCK_OFFSET + GPU_BLOCK_BYTES, MREMAP_MAYMOVE);
-    if (start < 0)
+    struct gpu_block *block = reach_map(agent.process, 0, GPU_BLOCK_OFFSET, GPU_BLOCK_BYTES);
+    if (block == NULL)
         return (struct gpu_grant){0};
-    system_unmap((void *)start, GPU_BLOCK_OFFSET);
     SHARED_STORE(agent.process->uses_gpu, 1);
-    return (struct gpu_grant){(struct gpu_block *)((uintptr_t)start + GPU_BLOCK_OFFSET), agent.process->gpu_budget_ppm,
-                              agent.process->is_traced};
+    return (struct gpu_grant){block, agent.process->gpu_budget_ppm, agent.process->is_traced};
 }
 
 static const struct gpu_hooks *find_hooks(void)

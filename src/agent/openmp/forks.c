@@ -176,7 +176,7 @@ static __attribute__((noinline)) uint64_t time_llvm(struct instance *instance, u
     enclose(&closure, instance, wrapped);
     closure.function = words[LLVM_FUNCTION_ARGUMENT];
     closure.words = words;
-    const uint64_t ours[ARCH_REGISTER_ARGUMENTS] = {words[0], 1, (uintptr_t)run_llvm_member, (uintptr_t)&closure};
+    const uint64_t ours[ARCH_RETURN_WORD] = {words[0], 1, (uintptr_t)run_llvm_member, (uintptr_t)&closure};
     return arch_call_with(wrapped + 1, ours, ARCH_REGISTER_ARGUMENTS);
 }
 

@@ -316,3 +316,9 @@ int32_t arch_plt_depth(const uint8_t *expression, size_t size, uint64_t address)
         return 0;
     return (int)(address & 15) >= expression[sizeof(before)] - LITERAL_0 ? 16 : 8;
 }
+
+bool arch_describe_table(const uint8_t *code G_GNUC_UNUSED, uint64_t start G_GNUC_UNUSED, size_t jump G_GNUC_UNUSED,
+                         struct jump_table *table G_GNUC_UNUSED)
+{
+    return false;
+}

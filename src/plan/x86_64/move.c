@@ -138,6 +138,11 @@ static bool is_signal_return(const uint8_t *code, size_t room)
            (room >= sizeof(narrow) && memcmp(code, narrow, sizeof(narrow)) == 0);
 }
 
+unsigned arch_patch_offset(const uint8_t *code G_GNUC_UNUSED, size_t size G_GNUC_UNUSED)
+{
+    return 0;
+}
+
 enum image_refusal arch_move_entry(const uint8_t *code, size_t size, size_t room, uint32_t entry,
                                    struct order_site *site, uint8_t moved[ORDER_CODE_MAX])
 {

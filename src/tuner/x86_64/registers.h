@@ -2,10 +2,14 @@
 #ifndef SONDE_TUNER_X86_64_REGISTERS_H
 #define SONDE_TUNER_X86_64_REGISTERS_H
 
+#include <elf.h>
 #include <stdbool.h>
 #include <stdint.h>
 
+#define MACHINE_FOLDER "x86_64-linux-gnu"
+
 enum {
+    MACHINE_ELF = EM_X86_64,
     WORDS_MAX = 34, /* the arguments as a wrapper gets them, with two other words among them */
     FLOAT_CONTROL_DEFAULT = 0x1f80,
 };

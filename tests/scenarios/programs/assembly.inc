@@ -3,7 +3,7 @@
 /* Starts a function right where the last one ended. */
 .macro packed_function name
     .globl \name
-    .type \name, @function
+    .type \name, %function
 \name:
     .cfi_startproc
 .endm
@@ -18,5 +18,5 @@
     .size \name, . - \name
 .endm
 
-    .section .note.GNU-stack, "", @progbits
+    .section .note.GNU-stack, "", %progbits
     .text

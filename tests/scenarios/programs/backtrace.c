@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <signal.h>
+#include <sys/auxv.h>
 
 enum {
     FRAMES_MAX = 400,
@@ -16,7 +17,11 @@ PROBED static void print_backtrace(int capacity)
     printf("%d frames\n", count);
     for (int i = 0; i < count; i++) {
         Dl_info place;
-        CHECK(dladdr(frames[i], &place));
+        if (!dladdr(frames[i], &place)) { /* an emulator has no vDSO for the return from a signal */
+            CHECK(getauxval(AT_SYSINFO_EHDR) == 0);
+            puts("outside any module");
+            continue;
+        }
         printf("%s+%#tx\n", basename(place.dli_fname), (char *)frames[i] - (char *)place.dli_fbase);
     }
 }

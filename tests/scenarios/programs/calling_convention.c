@@ -1,9 +1,9 @@
 /* Hazard: every way of passing arguments and results, and the floating-point state, must cross a probe unchanged. */
 #include "scenario.h"
+#include "vectors.h"
 
 #include <complex.h>
 #include <fenv.h>
-#include <immintrin.h>
 #include <stdarg.h>
 
 enum {
@@ -58,28 +58,6 @@ PROBED static long double complex on_the_x87_stack(long double real, long double
     return real / 3 + imaginary / 7 * I;
 }
 
-PROBED __attribute__((target("avx"))) static __m256d in_avx_registers(__m256d a, __m256d b)
-{
-    return a / b;
-}
-
-PROBED __attribute__((target("avx512f"))) static __m512d in_avx512_registers(__m512d a, __m512d b)
-{
-    return a / b;
-}
-
-__attribute__((target("avx"))) static void print_avx(double x)
-{
-    __m256d result = in_avx_registers((__m256d){x, 2, 3, x + 4}, (__m256d){3, 7, x + 11, 13});
-    printf("%a %a %a %a\n", result[0], result[1], result[2], result[3]);
-}
-
-__attribute__((target("avx512f"))) static void print_avx512(double x)
-{
-    __m512d result = in_avx512_registers((__m512d){x, 2, 3, 4, 5, 6, 7, x}, _mm512_set1_pd(7));
-    printf("%a %a %a\n", result[0], result[4], result[7]);
-}
-
 static void print_results(long n)
 {
     double x = (double)n;
@@ -91,16 +69,13 @@ static void print_results(long n)
     printf("%ld\n", in_memory((struct large){{n, 2, 3, 4, 5, 6, 7, 8, 9}}).numbers[8]);
     long double complex z = on_the_x87_stack(x, x + 1);
     printf("%La %La\n", creall(z), cimagl(z));
-    if (__builtin_cpu_supports("avx"))
-        print_avx(x);
-    if (__builtin_cpu_supports("avx512f"))
-        print_avx512(x);
+    print_vectors(x);
 }
 
 int main(void)
 {
     static const int modes[] = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO, FE_TONEAREST};
-    printf("at the start: flags %x, control %x\n", fetestexcept(FE_ALL_EXCEPT), _mm_getcsr());
+    printf("at the start: flags %x, control %x\n", fetestexcept(FE_ALL_EXCEPT), float_control());
     for (int i = 0; i < 4; i++) {
         fesetround(modes[i]);
         for (long round = 1; round <= ROUNDS; round++)
@@ -108,11 +83,11 @@ int main(void)
         CHECK(fegetround() == modes[i]);
     }
 
-    /* Any inexact arithmetic within a probe would now trap. */
+    /* Any inexact arithmetic within a probe would now trap, on a processor that can. */
     feclearexcept(FE_ALL_EXCEPT);
-    feenableexcept(FE_ALL_EXCEPT);
+    int traps = feenableexcept(FE_ALL_EXCEPT) == -1 ? 0 : FE_ALL_EXCEPT;
     mix_times(1, 1000);
-    CHECK(fetestexcept(FE_ALL_EXCEPT) == 0 && fegetexcept() == FE_ALL_EXCEPT);
+    CHECK(fetestexcept(FE_ALL_EXCEPT) == 0 && fegetexcept() == traps);
 
     EXPECT(many_arguments, 4L * ROUNDS);
     EXPECT(variadic, 4L * ROUNDS);
@@ -121,7 +96,6 @@ int main(void)
     EXPECT(in_memory, 4L * ROUNDS);
     EXPECT(on_the_x87_stack, 4L * ROUNDS);
     EXPECT(mix, 1000);
-    if (__builtin_cpu_supports("avx"))
-        EXPECT(in_avx_registers, 4L * ROUNDS);
+    expect_vectors(4L * ROUNDS);
     return 0;
 }

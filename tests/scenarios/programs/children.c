@@ -44,7 +44,7 @@ PROBED static pid_t make_child(const char *way)
     if (strcmp(way, "fork") == 0 || strcmp(way, "threaded") == 0) {
         child = fork();
     } else if (strcmp(way, "raw") == 0) {
-        child = (pid_t)syscall(SYS_fork);
+        child = (pid_t)syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
     } else if (strcmp(way, "vfork") == 0) {
         child = with_vfork();
     } else if (strcmp(way, "posix_spawn") == 0) {

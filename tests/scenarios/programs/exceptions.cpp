@@ -22,7 +22,10 @@ struct Guard {
 };
 
 // It aligns the stack itself because call_is_first does not.
-extern "C" PROBED __attribute__((force_align_arg_pointer)) void fail()
+#ifdef __x86_64__
+extern "C" __attribute__((force_align_arg_pointer)) void fail();
+#endif
+extern "C" PROBED void fail()
 {
     throw Failure{7};
 }
@@ -30,6 +33,7 @@ extern "C" PROBED __attribute__((force_align_arg_pointer)) void fail()
 // Calls within the bytes that a patch moves.
 extern "C" void call_is_first();
 extern "C" void indirect_call_is_second(void (*callee)());
+#ifdef __x86_64__
 __asm__(R"(
     .pushsection .text
     .p2align 4
@@ -56,6 +60,33 @@ indirect_call_is_second:
     .size indirect_call_is_second, . - indirect_call_is_second
     .popsection
 )");
+#else
+// Where a call replaces the return address, the nearest things are a jump and a call after the first instruction.
+__asm__(R"(
+    .pushsection .text
+    .type call_is_first, %function
+call_is_first:
+    .cfi_startproc
+    b fail
+    .cfi_endproc
+    .size call_is_first, . - call_is_first
+
+    .type indirect_call_is_second, %function
+indirect_call_is_second:
+    .cfi_startproc
+    str x30, [sp, -16]!
+    .cfi_def_cfa_offset 16
+    .cfi_offset x30, -16
+    blr x0
+    ldr x30, [sp], 16
+    .cfi_def_cfa_offset 0
+    .cfi_restore x30
+    ret
+    .cfi_endproc
+    .size indirect_call_is_second, . - indirect_call_is_second
+    .popsection
+)");
+#endif
 
 // Its call is among its first bytes too, and is covered by a handler.
 PROBED static int catch_at_once()

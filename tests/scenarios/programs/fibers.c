@@ -1,10 +1,10 @@
 /* Hazard: a hand-written context switch, with a name that no list knows, enters on one stack and returns on another. */
+#include "processor.h"
 #include "scenario.h"
 
 enum {
     HOPS = 1000,
     STACK_WORDS = 8192,
-    SAVED_REGISTERS = 6,
 };
 
 void hop(void **from, void *to);
@@ -34,8 +34,8 @@ PROBED static unsigned long consume(void)
 int main(void)
 {
     void (**top)(void) = (void (**)(void))map_stack(STACK_WORDS * sizeof(void *)) + STACK_WORDS;
-    top[-2] = fiber;
-    fiber_stack = top - 2 - SAVED_REGISTERS;
+    top[-FIBER_RETURN_WORD] = fiber;
+    fiber_stack = top - FIBER_STACK_WORD;
 
     unsigned long sum = 0;
     for (int i = 0; i < HOPS; i++)

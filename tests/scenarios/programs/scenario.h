@@ -3,6 +3,7 @@
 #define SONDE_SCENARIO_H
 
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -79,12 +80,14 @@ static inline void sleep_ms(long ms)
         continue;
 }
 
-/* STACK_BYTES is 0 for the default. */
+/* STACK_BYTES is 0 for the default. The least that is allowed depends on the processor. */
 static inline pthread_t start_thread(void *(*body)(void *), void *argument, size_t stack_bytes)
 {
     pthread_attr_t attributes;
     pthread_t thread;
     pthread_attr_init(&attributes);
+    if (stack_bytes != 0 && stack_bytes < (size_t)PTHREAD_STACK_MIN)
+        stack_bytes = PTHREAD_STACK_MIN;
     CHECK(stack_bytes == 0 || pthread_attr_setstacksize(&attributes, stack_bytes) == 0);
     CHECK(pthread_create(&thread, &attributes, body, argument) == 0);
     pthread_attr_destroy(&attributes);

@@ -6,6 +6,7 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -52,9 +53,15 @@ static void puts_the_expected_name_first(void **state G_GNUC_UNUSED)
 
 static void opens_the_vdso(void **state G_GNUC_UNUSED)
 {
+    if (getauxval(AT_SYSINFO_EHDR) == 0) {
+        print_message("this process has no vDSO, as under an emulator\n");
+        skip();
+    }
     struct image *image = image_open_vdso(NULL);
     assert_non_null(image);
-    assert_string_equal(image_function_name(image, fixture_find(image, "__vdso_clock_gettime"), 0), "clock_gettime");
+    if (fixture_find(image, "__kernel_clock_gettime") == IMAGE_NO_FUNCTION) /* AArch64's has no other name */
+        assert_string_equal(image_function_name(image, fixture_find(image, "__vdso_clock_gettime"), 0),
+                            "clock_gettime");
     image_close(image);
 }
 

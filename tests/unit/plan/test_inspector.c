@@ -1,6 +1,7 @@
 /* Hints, source lines and unwinding. */
 #include "fixture.h"
 
+#include "plan/arch.h"
 #include "plan/cfi.h"
 #include "plan/inspect.h"
 
@@ -78,7 +79,8 @@ static void unwinds_each_kind_of_frame(void **state G_GNUC_UNUSED)
 {
     enum {
         BASE = 0x7000,
-        FP = BASE + 32
+        FP = BASE + 32,
+        LINK = 0x200,
     };
     static const uint64_t words[] = {0x100, 0x101, 0x102, BASE + 80, 0x104, 0x105, 0x106, 0x107, 0x108, 0x109};
     static const struct {
@@ -86,15 +88,7 @@ static void unwinds_each_kind_of_frame(void **state G_GNUC_UNUSED)
         unsigned offset;
         struct unwind_frame caller; /* all 0 if there is no answer */
     } cases[] = {
-        {"plain", 0, {0x100, BASE + 8, FP}},
-        {"early_call", 5, {0x101, BASE + 16, FP}},
-        {"reads_through_frame", 4, {0x105, BASE + 48, FP}},
-        {"realigns", 19, {0x109, BASE + 80, 0x104}},
-        {"realigns", 5, {0, 0, 0}},
-        {"strlen@plt", 0, {0x100, BASE + 8, FP}},
-        {"strlen@plt", 11, {0x101, BASE + 16, FP}},
-        {"reads_without_table", 5, {0x105, BASE + 48, FP}},
-        {"kernel_without_table", 16, {0, 0, 0}},
+#include "frames.inc"
     };
     struct image *image = fixture_open(FIXTURE("hazards"));
     struct inspector *inspector = inspector_new(image);
@@ -102,8 +96,9 @@ static void unwinds_each_kind_of_frame(void **state G_GNUC_UNUSED)
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         uint64_t address = fixture_function(image, cases[i].name)->start + cases[i].offset;
-        struct unwind_frame frame = {1, BASE, FP};
-        assert_false(inspector_unwind(inspector, address, &cut, &frame));
+        struct unwind_frame frame = {1, BASE, FP, arch.has_link_register ? LINK | arch.signature_bits : 0};
+        if (cases[i].caller.pc != LINK)
+            assert_false(inspector_unwind(inspector, address, &cut, &frame));
         assert_int_equal(inspector_unwind(inspector, address, &stack, &frame), cases[i].caller.pc != 0);
         if (cases[i].caller.pc)
             assert_memory_equal(&frame, &cases[i].caller, sizeof(frame));

@@ -23,62 +23,7 @@ struct verdict {
         name, REFUSAL_NONE, flags_set, flags_clear \
     }
 
-static const struct verdict hazards[] = {
-    REFUSED("crowded", TOO_SHORT),
-    REFUSED("padding_in_use", BRANCH_INTO_PATCH),
-    REFUSED("loops_into_patch", BRANCH_INTO_PATCH),
-    REFUSED("loops_to_start", BRANCH_INTO_PATCH),
-    REFUSED("loops_through_fragment", BRANCH_INTO_PATCH),
-    REFUSED("entered_by_another", BRANCH_INTO_PATCH),
-    REFUSED("entered_from_gap", BRANCH_INTO_PATCH),
-    REFUSED("table_into_patch", BRANCH_INTO_PATCH),
-    REFUSED("label_differences", BRANCH_INTO_PATCH),
-    REFUSED("pointer_into_patch", BRANCH_INTO_PATCH),
-    REFUSED("pad_in_patch", BRANCH_INTO_PATCH),
-    REFUSED("returns_into_patch", BRANCH_INTO_PATCH),
-    REFUSED("calls_through_stack", UNMOVABLE),
-    REFUSED("early_jrcxz", UNMOVABLE),
-    REFUSED("early_syscall", UNMOVABLE),
-    REFUSED("retpoline", UNMOVABLE),
-    REFUSED("undecodable", UNMOVABLE),
-    REFUSED("fallen_into", NOT_AN_ENTRY),
-    REFUSED("fallen_into_after_call", NOT_AN_ENTRY),
-    REFUSED("takes_flags", NOT_AN_ENTRY),
-    REFUSED("starts_in_frame", NOT_AN_ENTRY),
-    REFUSED("signal_return", NOT_AN_ENTRY),
-    REFUSED("read_as_data", NOT_AN_ENTRY),
-    REFUSED("strlen@plt", NOT_AN_ENTRY),
-    REFUSED("__asan_report", RUNTIME),
-    PATCHED("crowding", LEAF, RETURN),
-    PATCHED("after_abort", LEAF, RETURN),
-    PATCHED("only_tail_called", LEAF, FUNCTION_FRAGMENT | FUNCTION_EXPORTED),
-    PATCHED("branches_out", LEAF, RETURN),
-    PATCHED("jumps_out_and_back", LEAF, RETURN),
-    PATCHED("reads_return_address", RETURN, 0),
-    PATCHED("reads_through_frame", RETURN, 0),
-    PATCHED("reads_without_table", RETURN, 0),
-    PATCHED("switches_stack", RETURN, 0),
-    PATCHED("switches_by_register", RETURN, 0),
-    PATCHED("jumps_to_dlopen", RETURN, LEAF),
-    PATCHED("jumps_to_dlsym_slot", RETURN, LEAF),
-    PATCHED("jumps_to_jumper", RETURN, LEAF),
-    PATCHED("profiled", RETURN, 0),
-    PATCHED("early_call", 0, RETURN | LEAF),
-    PATCHED("kernel_without_table", LEAF, RETURN),
-    PATCHED("realigns", LEAF, RETURN),
-    PATCHED("fences", LEAF, RETURN),
-    PATCHED("calls_strlen", LEAF | FUNCTION_EXPORTED, 0),
-    PATCHED("switches", LEAF, 0),
-    PATCHED("calls_qsort", 0, LEAF),
-    PATCHED("tail_calls", 0, LEAF),
-    PATCHED("jumps_anywhere", 0, LEAF),
-};
-
-static const struct verdict fixed[] = {
-    REFUSED("_start", NOT_AN_ENTRY),  REFUSED("table_into_patch", BRANCH_INTO_PATCH),
-    PATCHED("main", LEAF, 0),         PATCHED("passed_as_immediate", LEAF, 0),
-    PATCHED("held_in_data", LEAF, 0), REFUSED("switches_with_red_zone.cold", NOT_AN_ENTRY),
-};
+#include "verdicts.inc"
 
 static const struct verdict program[] = {
     REFUSED("_start", NOT_AN_ENTRY),         PATCHED("main", 0, LEAF | RETURN),
@@ -127,8 +72,6 @@ static void patches_compiled_code(void **state)
 
 static void finds_fragments_and_their_owners(void **state)
 {
-    static const char *const owners[] = {"branches_out", "jumps_out_and_back", "shares_red_zone",
-                                         "loops_through_fragment"};
     struct image *named = fixture_open(FIXTURE("hazards")), *image = fixture_open(*state);
     for (size_t i = 0; i < G_N_ELEMENTS(owners); i++) {
         g_autofree char *name = g_strconcat(owners[i], ".cold", NULL);

@@ -71,6 +71,30 @@ static void a_server_is_described(void **state)
         assert_string_equal(bench_fact(bench, facts[i][0]), facts[i][1]);
 }
 
+static void an_arm_server_is_described(void **state)
+{
+    static const char *const facts[][2] = {
+        {"cpu.name", "Arm Neoverse V2"},
+        {"cpu.vendor", "Arm"},
+        {"cpu.stepping", "r0p1"},
+        {"cpu.extensions", "asimd atomics sve sve2 bti"},
+        {"cpu.sve_bits", "128"},
+        {"cpu.clock_hz", "1000000000"},
+        {"system.virtual_machine", "(none)"},
+    };
+    struct bench *bench = *state;
+    bench_put(
+        bench,
+        "processor\t: 0\nBogoMIPS\t: 2000.00\nFeatures\t: fp asimd atomics sve sve2 svebf16 bti\n"
+        "CPU implementer\t: 0x41\nCPU architecture: 8\nCPU variant\t: 0x0\nCPU part\t: 0xd4f\nCPU revision\t: 1\n",
+        "/proc/cpuinfo");
+    bench_put(bench, "16", "/proc/sys/abi/sve_default_vector_length");
+    bench_open(bench, list);
+    bench_finish(bench);
+    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
+        assert_string_equal(bench_fact(bench, facts[i][0]), facts[i][1]);
+}
+
 static void an_empty_tree_gives_reasons(void **state)
 {
     struct bench *bench = *state;
@@ -175,6 +199,7 @@ int main(void)
     g_setenv("HWLOC_SYNTHETIC", "package:2 l3:1(size=1048576) core:2 pu:2", TRUE);
     const struct CMUnitTest tests[] = {
         BENCH_TEST(a_server_is_described),
+        BENCH_TEST(an_arm_server_is_described),
         BENCH_TEST(an_empty_tree_gives_reasons),
         BENCH_TEST(a_linked_work_tree_with_packed_references_has_its_commit),
         BENCH_TEST(a_reference_cannot_bring_in_another_file),

@@ -7,7 +7,17 @@
 #include <stdint.h>
 
 #define ARCH_PAGE_BYTES ((uintptr_t)4096)
+#define ARCH_PROTECTIONS (~0)
 #define ARCH_REACH_BYTES ((uintptr_t)0x7ff00000)
+#define ARCH_VENEER_REACH_BYTES ((uintptr_t)0)
+
+enum {
+    ARCH_GATE_BYTES = 32,
+    ARCH_SEARCH_STEP_BYTES = 16 << 20,
+    ARCH_TRIAL_CALLS = 64,
+    ARCH_HAS_LINK_REGISTER = 0,
+    METHOD_THUNK_BYTES = 10,
+};
 
 /* As entry.S pushes them. Arguments beyond the sixth follow the return address. */
 struct registers {
@@ -133,6 +143,12 @@ static inline __attribute__((always_inline)) void arch_copy_ints(void *to, const
         *(unaligned_uint64 *)((uint8_t *)to + done) = *(const unaligned_uint64 *)((const uint8_t *)from + done);
     if (bytes & 4)
         *(unaligned_int32 *)((uint8_t *)to + bytes - 4) = *(const unaligned_int32 *)((const uint8_t *)from + bytes - 4);
+}
+
+static inline void arch_code_written(const void *code, uintptr_t bytes)
+{
+    (void)code;
+    (void)bytes;
 }
 
 static inline uint64_t *arch_stub_control(uintptr_t resume)

@@ -94,6 +94,12 @@ uint32_t arch_stub_annex_bytes(const struct order_site *site)
     return site->is_wrapped || site->code_size > INLINE_CODE_MAX ? site->code_size : 0;
 }
 
+uint32_t arch_veneer_bytes(const struct order_site *site)
+{
+    (void)site;
+    return 0;
+}
+
 bool arch_stub_write(uint8_t *stub, uint8_t *annex, const struct stub_context *context, const uint64_t *control,
                      const uint8_t *entry, const struct order_site *site, const uint8_t *code)
 {
@@ -135,21 +141,21 @@ void arch_stub_wrap(uint8_t *stub, const void *wrapped, const struct stub_contex
         write_relative(stub + STUB_WRAP + 9, context->gate + ARCH_GATE_BYTES / 2);
 }
 
-void arch_patch(uint8_t *entry, const uint8_t *stub)
+void arch_patch(uint8_t *place, const uint8_t *stub)
 {
-    entry[0] = OPCODE_JUMP;
-    write_relative(entry + 1, stub);
+    place[0] = OPCODE_JUMP;
+    write_relative(place + 1, stub);
 }
 
-bool arch_is_patched(const uint8_t *entry, const uint8_t *stub)
+bool arch_is_patched(const uint8_t *place, const uint8_t *stub)
 {
-    return entry[0] == OPCODE_JUMP && entry + ORDER_PATCH_BYTES + *(const unaligned_int32 *)(entry + 1) == stub;
+    return place[0] == OPCODE_JUMP && place + ORDER_PATCH_BYTES + *(const unaligned_int32 *)(place + 1) == stub;
 }
 
 /* Another core fetches an aligned word either before or after a store to it, never half of each. */
-bool arch_can_unpatch(const uint8_t *entry)
+bool arch_can_unpatch(const uint8_t *place)
 {
-    return (uintptr_t)entry % 8 + ORDER_PATCH_BYTES <= 8;
+    return (uintptr_t)place % 8 + ORDER_PATCH_BYTES <= 8;
 }
 
 static void store_within_word(uint8_t *place, const uint8_t *bytes, unsigned count)
@@ -160,12 +166,12 @@ static void store_within_word(uint8_t *place, const uint8_t *bytes, unsigned cou
     __atomic_store_n(word, value, __ATOMIC_SEQ_CST);
 }
 
-void arch_unpatch(uint8_t *entry, const uint8_t *original)
+void arch_unpatch(uint8_t *place, const uint8_t *original)
 {
-    if (arch_can_unpatch(entry))
-        store_within_word(entry, original, ORDER_PATCH_BYTES);
+    if (arch_can_unpatch(place))
+        store_within_word(place, original, ORDER_PATCH_BYTES);
     else
-        bytes_copy(entry, original, ORDER_PATCH_BYTES);
+        bytes_copy(place, original, ORDER_PATCH_BYTES);
 }
 
 /* The `mov` is replaced and not the `push` before it, since a thread may be between the two. */
@@ -187,6 +193,12 @@ static unsigned filler_length(const uint8_t *bytes)
     if (bytes[0] == 0x0f && bytes[1] == 0x1f)
         return prefixes + (bytes[2] == 0 ? 3 : 4);
     return 0;
+}
+
+uint32_t arch_loader_protection(uintptr_t base)
+{
+    (void)base;
+    return PROT_READ | PROT_EXEC;
 }
 
 bool arch_describe_empty_function(const uint8_t *entry, struct order_site *site, const uint8_t **code)

@@ -59,9 +59,17 @@ bool arch_stub_origin(uintptr_t pc, const uint8_t *stub, const uint8_t *annex, c
     return true;
 }
 
-/* All entries look alike to an unwinder, so any will do. */
-struct origin arch_gate_origin(void)
+/* There are none. */
+bool arch_veneer_origin(uint32_t offset, const uint8_t *entry, const struct order_site *site, const uint8_t *code,
+                        struct origin *origin)
 {
+    return origin_in_moved(offset, entry, site, code, origin);
+}
+
+/* All entries look alike to an unwinder, so any will do. */
+struct origin arch_gate_origin(uint32_t offset)
+{
+    (void)offset;
     return (struct origin){(uintptr_t)arch_trial_bare, 8};
 }
 

@@ -1,5 +1,5 @@
 /* The parts of registers.c that name registers. The layout is that of its struct registers. */
-#include "assembly.inc"
+#include "../assembly.inc"
 
 #define GENERAL rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11, rbx, rbp, r12, r13, r14, r15
 #define SCRATCH rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11

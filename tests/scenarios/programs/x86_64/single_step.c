@@ -2,7 +2,7 @@
  * Hazard: a signal at every instruction of a probe. The trap flag makes certain what a storm leaves to chance. The
  * handler calls the interrupted function and unwinds the stack, as a sampling profiler within the program would.
  */
-#include "scenario.h"
+#include "../scenario.h"
 
 #include <signal.h>
 #include <unwind.h>

@@ -1,5 +1,5 @@
 /* The context switch of fibers.c. */
-#include "assembly.inc"
+#include "../assembly.inc"
 
 /* void hop(void **from, void *to) */
 function hop

@@ -1,5 +1,5 @@
 /* Hazard: a caller that knows its callee may keep values in any register, so a probe must preserve them all. */
-#include "scenario.h"
+#include "../scenario.h"
 
 enum {
     ROUNDS = 20000,

@@ -1,5 +1,5 @@
 /* The functions of entries.c. Each is long f(long n), and does something awkward within its first five bytes. */
-#include "assembly.inc"
+#include "../assembly.inc"
 
 function loops_to_entry
 1:  sub $2, %rdi

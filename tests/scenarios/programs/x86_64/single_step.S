@@ -1,5 +1,5 @@
 /* The trap flag, for single_step.c. */
-#include "assembly.inc"
+#include "../assembly.inc"
 
 .macro flag_function name, instruction, mask
 function \name

@@ -1,0 +1,12 @@
+/* The cases of test_inspector.c's unwinds_each_kind_of_frame(). */
+{"plain", 0, {LINK, BASE, FP, 0}},
+{"signs", 4, {LINK, BASE, FP, 0}},
+{"signs", 8, {0x101, BASE + 16, 0x100, 0}},
+{"signs", 20, {LINK, BASE, FP, 0}},
+{"allocates", 12, {0x105, BASE + 48, 0x104, 0}},
+{"strlen@plt", 0, {LINK, BASE, FP, 0}},
+{"strlen@plt", 12, {LINK, BASE, FP, 0}},
+{"kernel_without_table", 8, {LINK, BASE + 48, FP, 0}},
+{"reads_without_table", 8, {0x101, BASE + 32, FP, 0}},
+{"allocates_without_table", 12, {0x105, BASE + 48, 0x104, 0}},
+{"allocates_without_table", 20, {LINK, BASE, FP, 0}},

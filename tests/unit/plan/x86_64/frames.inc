@@ -1,0 +1,10 @@
+/* The cases of test_inspector.c's unwinds_each_kind_of_frame(). */
+{"plain", 0, {0x100, BASE + 8, FP, 0}},
+{"early_call", 5, {0x101, BASE + 16, FP, 0}},
+{"reads_through_frame", 4, {0x105, BASE + 48, FP, 0}},
+{"realigns", 19, {0x109, BASE + 80, 0x104, 0}},
+{"realigns", 5, {0, 0, 0, 0}},
+{"strlen@plt", 0, {0x100, BASE + 8, FP, 0}},
+{"strlen@plt", 11, {0x101, BASE + 16, FP, 0}},
+{"reads_without_table", 5, {0x105, BASE + 48, FP, 0}},
+{"kernel_without_table", 16, {0, 0, 0, 0}},
