@@ -229,7 +229,7 @@ static struct charge charge_of(const struct charger *charger, const struct profi
         return charge;
     uint32_t named = cell->owner.named;
     charge.hint = whole ? interned(profile_hint(profile, whole)) : NULL;
-    charge.caller = named ? lasting_name(catalog, named) : g_intern_static_string("(code without names)");
+    charge.caller = named ? lasting_name(catalog, named) : g_intern_static_string("unnamed code");
     charge.caller_module = named ? module_name(catalog, named) : charge.module;
     return charge;
 }

@@ -62,6 +62,19 @@ static void warn_of_side(struct comparison *comparison, int which)
         warn(comparison, "%c has more ranks or threads than CPUs: waiting for one counts as computing.", letter);
 }
 
+static void warn_of_strangers(struct comparison *comparison)
+{
+    bool has_function = false;
+    for (guint i = 0; i < comparison->contrasts->len; i++) {
+        const struct contrast *contrast = contrast_at(comparison, i);
+        if (contrast->kind == CHARGE_FUNCTION && contrast->sides[SIDE_A].is_present && contrast->sides[SIDE_B].is_present)
+            return;
+        has_function |= contrast->kind == CHARGE_FUNCTION;
+    }
+    if (has_function)
+        warn(comparison, "A and B have no function in common, so they may be different programs.");
+}
+
 static bool have_same_merit(const struct side *a, const struct side *b)
 {
     return a->experiment && b->experiment && g_strcmp0(a->experiment->merit.name, b->experiment->merit.name) == 0 &&
@@ -96,6 +109,7 @@ struct comparison *comparison_new(struct side *a, struct side *b, guint most_run
     comparison->scaling = scaling_of(comparison);
     warn_of_side(comparison, SIDE_A);
     warn_of_side(comparison, SIDE_B);
+    warn_of_strangers(comparison);
     return comparison;
 }
 
@@ -124,12 +138,9 @@ static int precedence(const struct contrast *contrast)
 {
     static const int by_kind[CHARGE_KIND_COUNT] = {
         [CHARGE_KERNEL] = 5, [CHARGE_COPY] = 5, [CHARGE_ENTRY] = 5, [CHARGE_FUNCTION] = 4, [CHARGE_MPI] = 3};
-    const double *parts_ns = contrast->sides[contrast->change_ns > 0 ? SIDE_B : SIDE_A].parts_ns;
     if (contrast->share < MAJOR_SHARE)
         return 0;
-    return contrast->kind == CHARGE_FUNCTION && parts_ns[PART_ASLEEP] > parts_ns[PART_ALL] / 2
-               ? 2
-               : by_kind[contrast->kind];
+    return contrast_is_asleep(contrast) ? 2 : by_kind[contrast->kind];
 }
 
 const struct contrast *comparison_blame(const struct comparison *comparison)

@@ -115,6 +115,9 @@ static inline const struct contrast *contrast_at(const struct comparison *compar
 /* B's calls over A's; NAN unless both are exact. */
 double contrast_calls_ratio(const struct contrast *contrast);
 
+/* Whether it mostly slept while other threads of its process worked, as in pthread_join(). */
+bool contrast_is_asleep(const struct contrast *contrast);
+
 /* The steps of comparison_new(), in their order. */
 GArray *contrasts_of(const struct comparison *comparison);
 void differences_find(struct comparison *comparison);

@@ -201,3 +201,9 @@ double contrast_calls_ratio(const struct contrast *contrast)
     return a.quality == QUALITY_EXACT && b.quality == QUALITY_EXACT && a.value > 0 ? (double)b.value / (double)a.value
                                                                                    : NAN;
 }
+
+bool contrast_is_asleep(const struct contrast *contrast)
+{
+    const double *parts_ns = contrast->sides[contrast->change_ns > 0 ? SIDE_B : SIDE_A].parts_ns;
+    return parts_ns[PART_ASLEEP] > parts_ns[PART_ALL] / 2;
+}

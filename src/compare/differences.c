@@ -83,7 +83,9 @@ static bool can_know(const struct side *side, const char *key)
     for (size_t i = 0; i < G_N_ELEMENTS(of_experiments); i++)
         if (g_str_has_prefix(key, of_experiments[i]))
             return side->experiment;
-    return g_str_has_prefix(key, "sonde.") ? side->digests->len > 0 : side_fact(side, "topology.cpus") != NULL;
+    if (strcmp(key, "sonde.imported_from") == 0)
+        return side->digests->len > 0;
+    return side_fact(side, g_str_has_prefix(key, "sonde.") ? "sonde.version" : "topology.cpus") != NULL;
 }
 
 static void add_recorded(const struct comparison *comparison, GArray *facts)

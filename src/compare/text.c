@@ -114,7 +114,7 @@ static void print_scaling(struct page *page, const struct scaling *scaling, guin
     }
     table_finish(table);
     page_paragraph(page, TONE_FAINT,
-                   "Time and calls are sums over ranks and threads, against those of the smaller run.");
+                   "Time and calls are sums, against those of the smaller run. The ideal is for the same problem.");
 }
 
 static const char *library_cell(struct page *page, const struct contrast *contrast)
@@ -130,6 +130,7 @@ static void add_contrast(struct page *page, struct page_table *table, const stru
 {
     const struct account *a = &contrast->sides[SIDE_A], *b = &contrast->sides[SIDE_B];
     const char *share = !contrast->is_clear                      ? "noise?"
+ : contrast_is_asleep(contrast) ? "asleep"
                         : has_share && isfinite(contrast->share) ? page_format(page, "%.0f%%", 100 * contrast->share)
                                                                  : "";
     table_add_row(table, (const char *[]){signed_duration(page, contrast->change_ns / 1e9), share,

@@ -19,6 +19,7 @@ export type Change = Time<'a'> &
     hint?: string;
     change_s: number | null;
     significant: boolean;
+    asleep: boolean;
     share: number | null;
   };
 

@@ -94,8 +94,8 @@ export function ChangeTable({ title, name, changes, hint, span }: ChangeTablePro
             title: 'Of the change',
             value: (row) => row.share,
             format: percent,
-            render: ({ significant, share }) =>
-              significant ? share !== null && `${(100 * share).toFixed(0)}%` : <span class="muted">noise?</span>,
+            render: ({ significant, asleep, share }) =>
+              significant && !asleep ? share !== null && `${(100 * share).toFixed(0)}%` : <span class="muted">{significant ? 'asleep' : 'noise?'}</span>,
           },
         ]}
       />
