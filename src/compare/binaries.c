@@ -152,7 +152,7 @@ static void weigh(const struct comparison *comparison, struct binary_file *const
             (!runs_in(&contrast->sides[SIDE_A], files[SIDE_A]) && !runs_in(&contrast->sides[SIDE_B], files[SIDE_B])))
             continue;
         share += contrast->share;
-        if (contrast->is_clear && contrast->share > (difference->blamed ? difference->blamed->share : 0))
+        if (contrast->is_likely && contrast->share > (difference->blamed ? difference->blamed->share : 0))
             difference->blamed = contrast;
     }
     for (int side = 0; side < SIDE_COUNT; side++)

@@ -58,8 +58,8 @@ static void warn_of_side(struct comparison *comparison, int which)
         warn(comparison, "%c is not complete, so its times may be too low.", letter);
     if (digest->charges->len == 0)
         warn(comparison, "%c has no time in any function, so none is compared.", letter);
-    if (digest->is_crowded && comparison->scaling)
-        warn(comparison, "%c has more ranks or threads than CPUs: waiting for one counts as computing.", letter);
+    if (side->queued_share >= QUEUED_NOTABLE_SHARE)
+        warn(comparison, "%c waited for a CPU %.0f%% of the time, which counts as computing.", letter, 100 * side->queued_share);
 }
 
 static void warn_of_strangers(struct comparison *comparison)
@@ -148,7 +148,7 @@ const struct contrast *comparison_blame(const struct comparison *comparison)
     const struct contrast *best = NULL;
     for (guint i = 0; i < comparison->contrasts->len; i++) {
         const struct contrast *contrast = contrast_at(comparison, i);
-        if (!contrast->is_clear || !(contrast->share >= MINOR_SHARE) || contrast->kind == CHARGE_WAITING)
+        if (!contrast->is_likely || !(contrast->share >= MINOR_SHARE) || contrast->kind == CHARGE_WAITING)
             continue;
         if (!best || precedence(contrast) > precedence(best) ||
             (precedence(contrast) == precedence(best) && contrast->share > best->share))

@@ -15,6 +15,7 @@ struct account {
     bool is_present;
     const char *module, *engine; /* as in struct charge */
     struct figure time;          /* its interval holds the spread between runs too */
+    double noise_ns; /* how far chance alone reaches, without what the method of estimating may miss */
     double parts_ns[PART_COUNT];
     struct count calls;
 };
@@ -26,7 +27,8 @@ struct contrast {
     struct account sides[SIDE_COUNT];
     double change_ns;
     double share;  /* of the change in wall time; NAN if that has not changed */
-    bool is_clear; /* the change is beyond the noise of both sides */
+    bool is_likely; /* the change is beyond the noise of both sides */
+    bool is_clear; /* and beyond their whole intervals */
 };
 
 /* A fact, which may be the same on both sides. It owns its texts; a value is NULL where a side lacks it. */
@@ -44,6 +46,9 @@ struct difference {
 
 /* From this one on, even beside a binary that is blamed. */
 #define WEIGHT_RIVAL 70
+
+/* Of the time, spent waiting for a CPU. */
+#define QUEUED_NOTABLE_SHARE 0.15
 
 /* That of ranks and threads. Only a binary in which much of the change passed weighs more. */
 #define WEIGHT_SCALE 90

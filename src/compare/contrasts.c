@@ -98,6 +98,7 @@ static struct account account_of(const struct sums *sums, double runs, double cr
     double spread_ns = runs > 1 ? critical * sqrt(fmax(sums->squares_ns2 / runs - mean_ns * mean_ns, 0) / (runs - 1)) : 0;
     double below_ns = fmax(sqrt(sums->margin.below_squared) / runs, spread_ns) + sums->margin.below_bias / runs;
     double above_ns = fmax(sqrt(sums->margin.above_squared) / runs, spread_ns) + sums->margin.above_bias / runs;
+    account.noise_ns = fmax(sqrt(fmax(sums->margin.below_squared, sums->margin.above_squared)) / runs, spread_ns);
     account.time = (struct figure){mean_ns, fmax(mean_ns - below_ns, 0), mean_ns + above_ns, account.time.quality};
     if (account.time.quality == QUALITY_EXACT && (runs > 1 || !account.is_present))
         account.time.quality = QUALITY_ESTIMATED;
@@ -107,14 +108,16 @@ static struct account account_of(const struct sums *sums, double runs, double cr
     return account;
 }
 
-static bool is_clear(const struct contrast *contrast, double least_ns)
+static void judge(struct contrast *contrast, double least_ns)
 {
     bool has_grown = contrast->change_ns > 0;
-    struct figure less = contrast->sides[has_grown ? SIDE_A : SIDE_B].time;
-    struct figure more = contrast->sides[has_grown ? SIDE_B : SIDE_A].time;
-    if (less.quality >= QUALITY_AT_LEAST || more.quality == QUALITY_UNAVAILABLE)
-        return false;
-    return fabs(contrast->change_ns) > fmax(hypot(less.high - less.value, more.value - more.low), least_ns);
+    const struct account *less = &contrast->sides[has_grown ? SIDE_A : SIDE_B];
+    const struct account *more = &contrast->sides[has_grown ? SIDE_B : SIDE_A];
+    double size_ns = fabs(contrast->change_ns);
+    if (less->time.quality >= QUALITY_AT_LEAST || more->time.quality == QUALITY_UNAVAILABLE || size_ns <= least_ns)
+        return;
+    contrast->is_clear = size_ns > hypot(less->time.high - less->time.value, more->time.value - more->time.low);
+    contrast->is_likely = contrast->is_clear || size_ns > hypot(less->noise_ns, more->noise_ns);
 }
 
 /* How much of the wall time it took: its sum shared among those who could run it, or what one thread alone had. */
@@ -164,7 +167,7 @@ static void conclude(const struct ledger *ledger, GArray *contrasts)
             continue;
         bool is_single = runs[SIDE_A] == 1 || runs[SIDE_B] == 1;
         contrast.change_ns = b_ns - a_ns;
-        contrast.is_clear = is_clear(&contrast, fmax(least_ns, is_single ? SINGLE_RUN_NOISE * fmin(a_ns, b_ns) : 0));
+        judge(&contrast, fmax(least_ns, is_single ? SINGLE_RUN_NOISE * fmin(a_ns, b_ns) : 0));
         contrast.share = (elapsed_ns(&contrast, SIDE_B, sides[SIDE_B]) - elapsed_ns(&contrast, SIDE_A, sides[SIDE_A])) /
                          (wall_ns[SIDE_B] - wall_ns[SIDE_A]);
         if (!comparison_has_changed(ledger->comparison) || !isfinite(contrast.share))

@@ -9,11 +9,8 @@
 
 enum {
     UNLISTED = -1, /* it changes from run to run, or is told elsewhere */
-    WEIGHT_LOAD = 42,
+    WEIGHT_QUEUED = 58,
 };
-
-/* Load averages that differ by less than this share of the CPUs are the same. */
-#define LOAD_SHARE 0.75
 
 /* The first that matches counts. */
 static const struct fact_rule {
@@ -112,13 +109,6 @@ static void add_count(GArray *facts, const char *what, int64_t a, int64_t b)
     add_fact(facts, what, "scale", WEIGHT_SCALE, of_a, of_b);
 }
 
-/* Of the first run, since later ones see the load of those before. */
-static double number_of(const struct side *side, const char *key)
-{
-    const char *text = g_hash_table_lookup(side_digest(side, 0)->facts, g_intern_string(key));
-    return text ? g_ascii_strtod(text, NULL) : NAN;
-}
-
 static void add_derived(const struct comparison *comparison, GArray *facts)
 {
     const struct side *a = comparison->sides[SIDE_A], *b = comparison->sides[SIDE_B];
@@ -126,12 +116,11 @@ static void add_derived(const struct comparison *comparison, GArray *facts)
         return;
     add_count(facts, "ranks", a->scale.ranks, b->scale.ranks);
     add_count(facts, "threads", a->scale.threads, b->scale.threads);
-    double load_a = number_of(a, "load.average_before"), load_b = number_of(b, "load.average_before");
-    double own = fmax(scale_units(a->scale), scale_units(b->scale));
-    if (comparison->is_paired || !(fabs(load_a - load_b) > fmax(LOAD_SHARE * number_of(a, "topology.cpus"), own)))
+    if (!(fabs(a->queued_share - b->queued_share) >= QUEUED_NOTABLE_SHARE))
         return;
-    g_autofree char *of_a = g_strdup_printf("%.1f", load_a), *of_b = g_strdup_printf("%.1f", load_b);
-    add_fact(facts, "load.average_before", "machine", WEIGHT_LOAD, of_a, of_b);
+    g_autofree char *of_a = g_strdup_printf("%.0f%%", 100 * a->queued_share);
+    g_autofree char *of_b = g_strdup_printf("%.0f%%", 100 * b->queued_share);
+    add_fact(facts, "waiting for a CPU", "machine", WEIGHT_QUEUED, of_a, of_b);
 }
 
 static void difference_clear(void *data)

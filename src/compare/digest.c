@@ -213,6 +213,15 @@ static void divide(struct digest *digest, const struct explanation *explanation)
         divide_among_threads(digest);
 }
 
+static double queued_share_of(const struct profile *profile)
+{
+    struct figure queued = usage_figure(&profile->resources->usage, USAGE_WAITING);
+    struct figure running = usage_figure(&profile->resources->usage, USAGE_CPU);
+    if (queued.quality == QUALITY_UNAVAILABLE || running.quality == QUALITY_UNAVAILABLE)
+        return NAN;
+    return queued.value / fmax(queued.value + running.value, profile->facts.wall_ns);
+}
+
 static struct digest *digest_of(const struct explanation *explanation, const struct charger *charger)
 {
     const struct profile *profile = explanation->profile;
@@ -223,12 +232,12 @@ static struct digest *digest_of(const struct explanation *explanation, const str
     *digest = (struct digest){
         .wall_s = facts->wall_ns > 0 ? facts->wall_ns / 1e9 : NAN,
         .energy_j = energy.quality <= QUALITY_ESTIMATED && energy.value > 0 ? energy.value : NAN,
+        .queued_share = queued_share_of(profile),
         .has_failed = facts->has_exit_code && facts->exit_code != 0,
         .is_complete = facts->is_complete && !facts->is_running,
         .scale = scale_of(explanation, charger),
         .is_openmp = openmp && openmp->most_threads > 1,
         .is_charm = explanation->charm && explanation->charm->pe_count > 0,
-        .is_crowded = (explanation->mpi && explanation->mpi->is_crowded) || (openmp && openmp->is_crowded),
         .gpu_count = explanation->gpu ? explanation->gpu->devices->len : 0,
         .charges = charger_charges(charger, explanation),
         .regions = g_array_new(FALSE, FALSE, sizeof(struct region_loss)),

@@ -34,9 +34,10 @@ struct region_loss {
 
 struct digest {
     double wall_s, energy_j; /* NAN if not known */
+    double queued_share; /* of the time in which its threads could run, that which they waited for a CPU; or NAN */
     bool has_failed, is_complete;
     struct scale scale;
-    bool is_openmp, is_charm, is_crowded;
+    bool is_openmp, is_charm;
     int64_t gpu_count;
     double expenses_ns[EXPENSE_COUNT];
     GArray *charges, *regions;

@@ -80,7 +80,7 @@ static void put_contrast(json_t *object, const struct contrast *contrast)
     put(object, "change_s", is_known ? seconds(contrast->change_ns) : json_null());
     put(object, "asleep", json_boolean(contrast_is_asleep(contrast)));
     put(object, "significant", json_boolean(contrast->is_clear));
-    put(object, "share", number(contrast->is_clear ? contrast->share : NAN));
+    put(object, "share", number(contrast->is_likely ? contrast->share : NAN));
 }
 
 static void put_contrasts(json_t *root, const struct comparison *comparison, guint top)

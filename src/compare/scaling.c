@@ -111,7 +111,7 @@ static void book_work(struct account_book *book, GArray *parts)
     double rank_growth = (double)book->scale.ranks / (double)comparison->sides[book->smaller]->scale.ranks;
     for (guint i = 0; i < comparison->contrasts->len; i++) {
         const struct contrast *contrast = contrast_at(comparison, i);
-        if (!is_computing(book, contrast) || !contrast->is_clear)
+        if (!is_computing(book, contrast) || !contrast->is_likely)
             continue;
         struct shortfall_part part =
             part_of(book, contrast,

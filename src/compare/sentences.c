@@ -149,6 +149,7 @@ static void append_blame(GString *text, const struct contrast *contrast)
     if (contrast->kind == CHARGE_KERNEL)
         g_string_append(text, "the kernel ");
     append_name(text, contrast->name, contrast->hint);
+    g_string_append(text, contrast->is_clear ? "" : " probably");
     append_share(text, contrast->share);
     double calls_ratio = contrast_calls_ratio(contrast);
     if (calls_ratio > 1.05)

@@ -183,6 +183,7 @@ void side_study(struct side *side, guint most)
     side->scale = usual_scale(side);
     side->facts = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < side->digests->len; i++) {
+        side->queued_share += side_digest(side, i)->queued_share / side->digests->len;
         GHashTableIter at;
         g_hash_table_iter_init(&at, side_digest(side, i)->facts);
         for (void *key, *value; g_hash_table_iter_next(&at, &key, &value);)

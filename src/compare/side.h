@@ -27,6 +27,7 @@ struct side {
     GPtrArray *digests;
     guint unreadable_count;
     struct scale scale;
+    double queued_share; /* the mean of the digests' */
     GHashTable *facts; /* as in a digest */
 };
 

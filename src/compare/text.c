@@ -129,9 +129,9 @@ static const char *library_cell(struct page *page, const struct contrast *contra
 static void add_contrast(struct page *page, struct page_table *table, const struct contrast *contrast, bool has_share)
 {
     const struct account *a = &contrast->sides[SIDE_A], *b = &contrast->sides[SIDE_B];
-    const char *share = !contrast->is_clear                      ? "noise?"
+    const char *share = !contrast->is_likely ? "noise?"
  : contrast_is_asleep(contrast) ? "asleep"
-                        : has_share && isfinite(contrast->share) ? page_format(page, "%.0f%%", 100 * contrast->share)
+                        : has_share && isfinite(contrast->share) ? page_format(page, "%.0f%%%s", 100 * contrast->share, contrast->is_clear ? "" : "?")
                                                                  : "";
     table_add_row(table, (const char *[]){signed_duration(page, contrast->change_ns / 1e9), share,
                                           a->is_present ? page_time(page, a->time) : "-",
@@ -151,7 +151,7 @@ static void print_contrasts(struct page *page, const struct comparison *comparis
     struct page_table *table = NULL;
     for (guint i = 0, shown = 0; i < comparison->contrasts->len && shown < (top ?: USUAL_ROWS); i++) {
         const struct contrast *contrast = contrast_at(comparison, i);
-        if (!top && (!contrast->is_clear || fabs(contrast->change_ns) < least_ns))
+        if (!top && (!contrast->is_likely || fabs(contrast->change_ns) < least_ns))
             continue;
         if (shown++ == 0) {
             page_gap(page);

@@ -95,7 +95,7 @@ export function ChangeTable({ title, name, changes, hint, span }: ChangeTablePro
             value: (row) => row.share,
             format: percent,
             render: ({ significant, asleep, share }) =>
-              significant && !asleep ? share !== null && `${(100 * share).toFixed(0)}%` : <span class="muted">{significant ? 'asleep' : 'noise?'}</span>,
+              share !== null && !asleep ? `${(100 * share).toFixed(0)}%${significant ? '' : '?'}` : <span class="muted">{asleep ? 'asleep' : !significant && 'noise?'}</span>,
           },
         ]}
       />
