@@ -85,6 +85,13 @@ static bool can_know(const struct side *side, const char *key)
     return side_fact(side, g_str_has_prefix(key, "sonde.") ? "sonde.version" : "topology.cpus") != NULL;
 }
 
+/* A variable that an experiment varies is one of its parameters too. */
+static bool is_told_twice(const struct side *side, const char *key)
+{
+    return side->variant && g_str_has_prefix(key, "parameter.") &&
+           named_texts_get(side->variant->environment, key + strlen("parameter."));
+}
+
 static void add_recorded(const struct comparison *comparison, GArray *facts)
 {
     for (int which = 0; which < SIDE_COUNT; which++) {
@@ -94,7 +101,7 @@ static void add_recorded(const struct comparison *comparison, GArray *facts)
         for (void *key, *value; g_hash_table_iter_next(&at, &key, &value);) {
             const struct fact_rule *rule = rule_of(key);
             const char *others = side_fact(other, key);
-            if (rule->weight == UNLISTED || (others ? which == SIDE_B : !can_know(other, key)))
+            if (rule->weight == UNLISTED || is_told_twice(comparison->sides[which], key) || (others ? which == SIDE_B : !can_know(other, key)))
                 continue;
             if (others || !g_str_has_prefix(key, "binding."))
                 add_fact(facts, key, rule->kind, rule->weight, which == SIDE_A ? value : NULL,

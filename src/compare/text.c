@@ -219,6 +219,17 @@ static const char *brief_name(const struct side *side)
     return side->variant ? side->variant->name : side->name;
 }
 
+/* The words of the name A that the name B lacks. */
+static const char *own_words(struct page *page, const char *a, const char *b)
+{
+    g_auto(GStrv) of_a = g_strsplit(a, " ", -1), of_b = g_strsplit(b, " ", -1);
+    GString *words = g_string_new(NULL);
+    for (char **word = of_a; *word; word++)
+        if (!g_strv_contains((const char *const *)of_b, *word))
+            g_string_append_printf(words, "%s%s", words->len ? " " : "", *word);
+    return page_keep(page, g_string_free(words, FALSE));
+}
+
 static void print_variants(struct page *page, const struct study *study)
 {
     static const struct column columns[] = {{"variant", true, 0}, {"against", true, 0}, {"A", false, 2},
@@ -233,7 +244,7 @@ static void print_variants(struct page *page, const struct study *study)
         const struct contrast *blamed = comparison->scaling ? NULL : comparison_blame(comparison);
         const char *a = brief_name(comparison->sides[SIDE_A]), *b = brief_name(comparison->sides[SIDE_B]);
         table_add_row(table,
-                      (const char *[]){b, strcmp(a, b) ? a : "", duration(page, time->sides[SIDE_A].value),
+                      (const char *[]){b, own_words(page, a, b), duration(page, time->sides[SIDE_A].value),
                                        duration(page, time->sides[SIDE_B].value),
                                        page_keep(page, compare_say_ratio(time->ratio.value)),
                                        page_keep(page, compare_say_bounds(time->ratio)), compare_verdict(time->ratio),

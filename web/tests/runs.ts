@@ -81,6 +81,8 @@ const RECIPES = {
   gpu: (_, run) => ['run', '--trace', '-o', run, '--', ...cuda()],
   tuned: (_, run) => ['run', '--tune', '--functions', 'main', '-o', run, '--', ...numerics()],
   lammps: (folder, run) => ['run', '--trace', '-o', run, '--', ...lammps(folder)],
+  /** An experiment whose time goes with a parameter. */
+  naps: (_, run) => ['bench', '-o', run, '--runs', '2', '--warmup', '0', '--set', 'n=1,2,4', '--', 'sleep', '0.0{n}'],
   /** Projections logs of a tree search on two PEs. */
   uts: (_, run) => ['import', sample('projections/uts-2pe'), '-o', run],
   /** Imported, with 32 ranks. */

@@ -1,4 +1,6 @@
 /** Summary, What if and Compare, against what the commands print. */
+import { join } from 'node:path';
+import type { Comparison, Curve } from '../src/api/compare';
 import type { Prediction } from '../src/api/report';
 import { duration, marked, percent } from '../src/kit/format';
 import { expect, rowsOf, settled, test } from './fixtures';
@@ -60,12 +62,33 @@ test('two runs are compared', async ({ page, open, bench }) => {
   expect(row?.slice(1, 3)).toEqual(
     relax.map((each) => marked(each?.self_s, each?.self_quality ?? 'unavailable', duration)),
   );
-  expect(row?.slice(4)).toEqual(['40', '80']);
+  expect(row?.slice(4, 6)).toEqual(['40', '80']);
+  await expect(page.getByRole('img', { name: 'From the ideal time to the measured one' })).toBeVisible();
   expect(await rowsOf(page, 'differences')).toContainEqual(['ranks', '2', '4']);
   expect((await rowsOf(page, 'scaling')).map((cells) => cells.slice(0, 2))).toEqual([
     ['profile', '2'],
     ['ring', '4'],
   ]);
+});
+
+test('an experiment opens with its variants, curves and fits, offline too', async ({ page, open, bench }) => {
+  const compared = JSON.parse(sonde(['compare', '--json', 'naps'], join(bench.run('naps'), '..'))) as {
+    variants: Comparison[];
+    curves: Curve[];
+  };
+  const file = join(bench.folder, 'naps.html');
+  sonde(['view', 'naps', '--html', file], bench.folder);
+  for (const isOffline of [false, true]) {
+    await (isOffline ? page.goto(`file://${file}`) : open('naps'));
+    await expect(page.getByRole('img', { name: 'Wall time against n' })).toBeVisible();
+    await expect(page.locator('.fit')).toHaveText(compared.curves[0]?.fits[0]?.text ?? 'no fit');
+    expect((await rowsOf(page, 'variants')).map((cells) => cells.at(-1))).toEqual([
+      '',
+      ...compared.variants.map(({ verdict }) => verdict),
+    ]);
+    await page.getByRole('table', { name: 'variants' }).getByText('n=4').click();
+    await expect(page.locator('.lead')).toContainText(compared.variants[1]?.text ?? 'no verdict');
+  }
 });
 
 test('imported Charm++ logs show their chares, the runtime’s time, and what they can’t tell', async ({

@@ -66,3 +66,52 @@ scenario_compare_threads() {
     check '.a.threads == 1 and .b.threads == 2'
     check_losses "$(jq -r '.functions[].name | select(test("omp_fn|omp_outlined"))' report.json | head -n 1)"
 }
+
+# retime FROM TO FILTER: a copy of an experiment as another one, whose trials have been through FILTER.
+retime() {
+    cp -r "$1" "$2"
+    jq --arg id "$2" '.id = $id' "$1/experiment.json" >"$2/experiment.json"
+    jq -c 'if .trial then .trial |= ('"$3"') else . end' "$1/journal.jsonl" >"$2/journal.jsonl"
+}
+
+scenario_compare_experiments() {
+    need_program slowed
+    printf '%s\n' "command: $bin/slowed {n} 8" 'parameters: {n: [1, 2, 4]}' 'figure_of_merit: {after: rate}' >file.yaml
+    "$sonde" bench --quiet -o real --runs 4 --warmup 0 file.yaml >/dev/null
+    local times='.time_s = pow(4; .variant) * (1 + .round % 2 / 1000) | .energy_j = 50 * .time_s | .merit = 1 / .time_s'
+    retime real a "$times"
+    retime real equal "$times"
+    retime a b 'if .variant == 1 then .time_s *= 1.1 | .energy_j *= 0.9 | .merit /= 1.1 else . end
+        | if .variant == 2 and .round == 1 then .status = "incorrect" | .time_s = 1000 else . end'
+    retime a broken 'if .variant == 0 then .status = "failed" else . end'
+
+    compare a equal --fail-if-slower 1% --fail-if-inconclusive
+    check '.verdict == "same" and (.variants | length == 3) and .paired == false and .cause == null'
+    compare a b
+    check '[.variants[].verdict] == ["same", "slower", "same"] and .b.variant == "n=2" and .variants[2].b.failed == 1'
+    compare a:n=2 b:2
+    check '(.ratio - 1.1 | fabs) < 1e-6 and .ratio_low > 1.09 and .ratio_high < 1.11 and .variants == null'
+    check '.energy.verdict == "less" and .merit.verdict == "worse"'
+    compare a
+    check '.paired and (.curves[0].fits[0] | .law == "power" and (.exponent - 2 | fabs) < 1e-6)'
+    check '.differences | any(. == {what: "parameter.n", a: "1", b: .b, kind: "setting"})'
+
+    capture "$sonde" compare a b --fail-if-slower 3%
+    check_status 3
+    check_text err 'b:n=2 is slower than a:n=2 by more than 3%'
+    check_text out "1 of B's 4 trials failed"
+    capture "$sonde" compare a b --fail-if-slower 15%
+    check_status 0
+    capture "$sonde" compare a broken --fail-if-slower 15%
+    check_status 3
+    capture "$sonde" compare a:n=3 b
+    check_status 2
+    check_text err 'no such variant' 'a:n=4'
+    capture "$sonde" compare a absent
+    check_status 1
+
+    # Times outlast the runs.
+    rm -r b/trials
+    compare a:2 b:2
+    check '.verdict == "slower" and .functions == [] and any(.warnings[]; test("can.t be read"))'
+}

@@ -9,7 +9,7 @@ export type Bounded<N extends string, U extends string = ''> = Record<
   number | null
 >;
 
-export type Side = Bounded<'time', '_s'> & { name: string; runs: number; failed: number };
+export type Side = Bounded<'time', '_s'> & { name: string; variant: string | null; runs: number; failed: number };
 
 export type Change = Time<'a'> &
   Time<'b'> &

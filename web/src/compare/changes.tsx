@@ -95,7 +95,11 @@ export function ChangeTable({ title, name, changes, hint, span }: ChangeTablePro
             value: (row) => row.share,
             format: percent,
             render: ({ significant, asleep, share }) =>
-              share !== null && !asleep ? `${(100 * share).toFixed(0)}%${significant ? '' : '?'}` : <span class="muted">{asleep ? 'asleep' : !significant && 'noise?'}</span>,
+              share !== null && !asleep ? (
+                `${(100 * share).toFixed(0)}%${significant ? '' : '?'}`
+              ) : (
+                <span class="muted">{asleep ? 'asleep' : !significant && 'noise?'}</span>
+              ),
           },
         ]}
       />

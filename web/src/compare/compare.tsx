@@ -93,7 +93,10 @@ function Details({ comparison }: { comparison: Comparison }) {
   const { a, b, functions, kernels, entries, scaling, warnings } = comparison;
   return (
     <>
-      <Lead>{comparison.text.split('`').map((piece, i) => (i % 2 ? <code key={i}>{piece}</code> : piece))} <b>{[comparison.cause, scaling?.text].filter(Boolean).join(' ')}</b></Lead>
+      <Lead>
+        {comparison.text.split('`').map((piece, i) => (i % 2 ? <code key={i}>{piece}</code> : piece))}{' '}
+        <b>{[comparison.cause, scaling?.text].filter(Boolean).join(' ')}</b>
+      </Lead>
       {warnings.length > 0 && <Notice>{warnings.join(' ')}</Notice>}
       <Measures comparison={comparison} />
       <Facts comparison={comparison} />
@@ -131,6 +134,21 @@ function Pair({ chosen }: { chosen: { a: number; b: number } }) {
   );
 }
 
+/** Within one experiment, its folder's name says nothing. */
+function shortened({ sides, curves, notes }: Lineup): Lineup {
+  const folders = new Set(sides.map(({ name, variant }) => (variant ? name.slice(0, -variant.length) : name)));
+  if (folders.size > 1) return { sides, curves, notes };
+  const named = <T extends { name: string; run: number }>(row: T) => ({
+    ...row,
+    name: sides.find(({ run }) => run === row.run)?.variant ?? row.name,
+  });
+  return {
+    sides: sides.map(named),
+    curves: curves.map((curve) => ({ ...curve, points: curve.points.map(named) })),
+    notes,
+  };
+}
+
 function Whole({ lineup: { sides, curves, notes } }: { lineup: Lineup }) {
   const { runs, experiment } = useRun().all;
   const index = (name: string) => (runs[numberParam(name) ?? -1] ? numberParam(name) : undefined);
@@ -158,5 +176,5 @@ export function Compare() {
         There is one run here. To compare several, name them all: <code>sonde view A B …</code>
       </Notice>
     );
-  return <Await asked={asked}>{(lineup) => <Whole lineup={lineup} />}</Await>;
+  return <Await asked={asked}>{(lineup) => <Whole lineup={shortened(lineup)} />}</Await>;
 }

@@ -16,7 +16,7 @@ const ROW = 27;
 function Trials({ sides }: { sides: Member[] }) {
   const rows = sides.slice(0, DRAWN);
   function draw(surface: Surface, size: Size) {
-    const plot = plotBox(size, Math.min(size.width * 0.36, 240), 40, 24);
+    const plot = plotBox(size, Math.min(size.width * 0.45, 240), 40, 24);
     const most = rows.flatMap((row) => row.times_s).reduce((top: number, time) => Math.max(top, time ?? 0), 0);
     const x = linear(0, 1.05 * most, plot.x, plot.x + plot.width);
     drawXAxis(surface, plot, { ...durationAxis(x, 70), title: 'Wall time', grid: true });
@@ -47,7 +47,12 @@ export function Variants({ sides, chosen }: { sides: Member[]; chosen: number })
     format: compact,
     render: (row) => mean(row.merit, row.merit_high, compact),
   };
-  const against = (row: Member) => sides.find(({ run }) => run === row.baseline)?.name;
+  const against = ({ name, baseline }: Member) =>
+    sides
+      .find(({ run }) => run === baseline)
+      ?.name.split(' ')
+      .filter((word) => !name.split(' ').includes(word))
+      .join(' ');
   const compared: Column<Member>[] = [
     { title: 'Against', value: (row) => against(row) ?? '' },
     { title: 'Change', value: (row) => row.ratio, format: change, render: ({ ratio }) => (ratio ? change(ratio) : '') },
