@@ -21,6 +21,7 @@ static const struct fact_rule {
     {"program.*", "program", UNLISTED},
     {"kernel.boot_id", "machine", UNLISTED},
     {"load.*", "machine", UNLISTED},
+    {"binding.rank.[1-9][0-9]*", "setting", UNLISTED}, /* the first ten ranks tell enough */
     {"job.*.id", "setting", UNLISTED},
     {"job.*.step", "setting", UNLISTED},
     {"sonde.add_latency", "setting", 85},
@@ -101,7 +102,8 @@ static void add_recorded(const struct comparison *comparison, GArray *facts)
         for (void *key, *value; g_hash_table_iter_next(&at, &key, &value);) {
             const struct fact_rule *rule = rule_of(key);
             const char *others = side_fact(other, key);
-            if (rule->weight == UNLISTED || is_told_twice(comparison->sides[which], key) || (others ? which == SIDE_B : !can_know(other, key)))
+            if (rule->weight == UNLISTED || is_told_twice(comparison->sides[which], key) ||
+                (others ? which == SIDE_B : !can_know(other, key)))
                 continue;
             if (others || !g_str_has_prefix(key, "binding."))
                 add_fact(facts, key, rule->kind, rule->weight, which == SIDE_A ? value : NULL,

@@ -58,6 +58,9 @@ static struct side *side_of_variant(const struct experiment *experiment, guint i
     side->variant = variant;
     for (int measure = 0; measure < MEASURE_COUNT; measure++)
         side->values[measure] = experiment_values(experiment, index, measures[measure]);
+    for (guint i = 0; i < side->values[MEASURE_TIME]->len; i++)
+        if (g_array_index(side->values[MEASURE_TIME], double, i) < 1e-9)
+            g_array_index(side->values[MEASURE_TIME], double, i) = NAN;
     for (guint i = 0; i < experiment->trials->len; i++) {
         const struct trial *trial = experiment->trials->pdata[i];
         side->failed_count += trial->variant == index && !trial->is_warmup && trial->status != TRIAL_OK;

@@ -2,7 +2,7 @@
 import type { Change } from '../api/compare';
 import { drawXAxis, linear, plotBox, durationAxis } from '../kit/axes';
 import { Figure, type Size } from '../kit/figure';
-import { duration, integer, percent } from '../kit/format';
+import { integer, percent } from '../kit/format';
 import { colours } from '../kit/palette';
 import { Card, Legend } from '../kit/parts';
 import { fitted, type Surface } from '../kit/surface';

@@ -54,7 +54,7 @@ export function Variants({ sides, chosen }: { sides: Member[]; chosen: number })
       .filter((word) => !name.split(' ').includes(word))
       .join(' ');
   const compared: Column<Member>[] = [
-    { title: 'Against', value: (row) => against(row) ?? '' },
+    { title: 'Against', value: (row) => against(row) ?? '', isShort: true },
     { title: 'Change', value: (row) => row.ratio, format: change, render: ({ ratio }) => (ratio ? change(ratio) : '') },
     { title: '95% interval', value: (row) => (row.verdict ? bounds(row) : ''), isShort: true },
     { title: 'Verdict', value: (row) => row.verdict ?? '', isShort: true },
