@@ -289,8 +289,11 @@ char *compare_say_scaling(const struct comparison *comparison)
     append_scale(text, before, after);
     g_string_append(text, " to ");
     append_scale(text, after, before);
-    g_string_append_printf(text, " the speed-up is %.2f of an ideal %.3g, an efficiency of %.0f%%.",
-                           scaling->speedup.value, scaling->ideal_speedup, 100 * scaling->efficiency);
+    g_string_append_printf(text, " the speed-up is %.2f", scaling->speedup.value);
+    if (interval_has_bounds(scaling->speedup))
+        g_string_append_printf(text, " (%.2f to %.2f)", scaling->speedup.low, scaling->speedup.high);
+    g_string_append_printf(text, " of an ideal %.3g, an efficiency of %.0f%%.", scaling->ideal_speedup,
+                           100 * scaling->efficiency);
     if (scaling->efficiency >= GOOD_EFFICIENCY || scaling->shortfall_s <= 0)
         return g_string_free(text, FALSE);
     g_autofree char *shortfall = words_duration(scaling->shortfall_s * 1e9);
