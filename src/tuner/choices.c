@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Guesses, which only decide when a trial is affordable. */
-static const double loading_ns = 8e6, checking_ns = 0.3e6, copying_ns_per_byte = 0.7;
+static const double loading_ns = 1.5e6, loading_ns_per_byte = 0.2, copying_ns_per_byte = 0.7, checking_ns = 0.3e6;
 static const double threads_pay_from_ns = 4e3;
 /* What a guard's checks add to a call that goes to another library. */
 static const double detour_ns = 5;
@@ -89,7 +89,8 @@ static bool is_promising(const struct class *class, const struct setting *settin
 static double setup_ns_of(const struct site *site, const struct setting *setting)
 {
     if (LOAD(setting->instance->handle) == NULL)
-        return loading_ns + copying_ns_per_byte * (double)setting->instance->bytes_to_copy;
+        return loading_ns + loading_ns_per_byte * (double)setting->backend->library.bytes +
+               copying_ns_per_byte * (double)setting->instance->bytes_to_copy;
     return LOAD(site->codes[setting->instance_number]) == NULL ? checking_ns : 0;
 }
 
@@ -161,9 +162,9 @@ static void follow(struct lane *lane, struct class *class, const struct tuning_d
         way = way_find(&known->choice, lane->is_main ? known->choice.threads : 1);
         tuner_unlock();
         /* Loading a library must not cost more than it brought last time. */
-        bool repays = !(known->own_rate > 0 && known->rate > 0) || tuner.mode == TUNING_FROZEN ||
-                      known->time_ns * (known->own_rate / known->rate - 1) > loading_ns;
-        if (way != WAY_OWN && !repays && LOAD(way_setting(way)->instance->handle) == NULL)
+        if (way != WAY_OWN && tuner.mode != TUNING_FROZEN && known->own_rate > 0 && known->rate > 0 &&
+            LOAD(way_setting(way)->instance->handle) == NULL &&
+            known->time_ns * (known->own_rate / known->rate - 1) <= setup_ns_of(class->site, way_setting(way)))
             return;
         if (way == WAY_OWN || !open_way(lane, class, way, true)) {
             if (tuner.mode == TUNING_FROZEN)
