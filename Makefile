@@ -6,6 +6,7 @@
 #   make test-gpu check against a real NVIDIA GPU
 #   make test-install      install from a clone, the source archive and the Debian package, and use each
 #   make test-portability  Clang, no optional parts, glibc 2.28 with GCC 8, Open MPI 5, MPICH 5; or some PARTS
+#   make test-container    build the CPU image with buildah, and run experiments in it; needs root
 #   make lint     clang-format, clang-tidy, shellcheck, flake8, mypy, tsc, ESLint and Prettier
 #   make bench    overhead and accuracy, on real programs
 #   make bench-tune  what --tune gains; TUNE_FLAGS=--help lists its parts
@@ -25,7 +26,7 @@ COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all demo test-programs test test-gpu lint bench bench-tune install clean
-.PHONY: deb dist test-install test-portability
+.PHONY: deb dist test-install test-portability test-container
 .NOTPARALLEL:
 
 all:
@@ -57,6 +58,10 @@ test-install:
 test-portability:
 	@scripts/setup build test
 	tests/portability/check $(BUILD)-portability $(PARTS)
+
+test-container: all
+	@scripts/setup container
+	tests/container/check $(BUILD)
 
 lint:
 	@scripts/setup build test lint
