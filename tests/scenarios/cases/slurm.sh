@@ -37,6 +37,14 @@ daemon() {
     setsid "${wrapper[@]}" "$@" >>slurm/daemons.log 2>&1 &
     daemons+=($!)
     started+=($!)
+    disown
+}
+
+# A job's steps are in sessions of their own, and would outlive the daemons.
+cancel_jobs() {
+    local result=$?
+    ((result == 0)) || { timeout 10 "${wrapper[@]}" scancel --partition=main && sleep 1; } || true
+    return $result
 }
 
 node_is_idle() {
@@ -66,6 +74,7 @@ start_slurm() {
     wait_until grep -qs 'Running as primary' slurm/controller.log
     daemon slurmd -D -N node
     wait_until node_is_idle
+    trap 'set +e; cancel_jobs; leave_scenario' EXIT
 }
 
 # `finish` forgets all process groups.
