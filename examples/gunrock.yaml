@@ -15,7 +15,7 @@ parameters:
 command: "{gunrock} --market {graph} --src {source} --validate"
 
 # The run's own time also holds reading the graph and checking the result on the CPU.
-figure_of_merit: {name: search, after: GPU Elapsed Time, unit: ms, better: lower}
+figure_of_merit: {name: search time, after: GPU Elapsed Time, unit: ms, better: lower}
 
 checks:
   - {name: errors, after: Number of errors, equals: 0}

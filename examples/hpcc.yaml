@@ -15,7 +15,7 @@ inputs: {hpccinf.txt: inputs/hpccinf.txt}
 command: "mpirun -np {ranks} {hpcc}"
 environment: {OMP_NUM_THREADS: 1, OPENBLAS_NUM_THREADS: 1}
 
-figure_of_merit: {name: HPL, after: HPL_Tflops=, file: hpccoutf.txt, unit: TFLOP/s, better: higher}
+figure_of_merit: {name: HPL rate, after: HPL_Tflops=, file: hpccoutf.txt, unit: TFLOP/s, better: higher}
 
 checks:
   - {name: success, pattern: '^Success=(\d+)', file: hpccoutf.txt, equals: 1}

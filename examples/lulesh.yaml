@@ -10,10 +10,10 @@ paths:
 parameters:
   threads: [1, 2]
   size:
-    15: {energy: 5.702894e+04}
-    30: {energy: 1.322672e+06}
+    15: {steps: 1000, energy: 5.702894e+04} # it reaches the end before that
+    30: {steps: 100, energy: 1.322672e+06}
 
-command: "{lulesh} -s {size} -i 100"
+command: "{lulesh} -s {size} -i {steps}"
 environment: {OMP_NUM_THREADS: "{threads}"}
 
 # LULESH labels it z/s, but prints thousands of zones a second.

@@ -15,7 +15,7 @@ parameters:
 command: "{xsbench} -s {size} -m {method}"
 
 # A build with MPI adds a figure for each rank, which is not this one.
-figure_of_merit: {name: look-ups, pattern: '^(?:Total )?Lookups/s:\s*([\d,]+)', unit: 1/s, better: higher}
+figure_of_merit: {name: rate, pattern: '^(?:Total )?Lookups/s:\s*([\d,]+)', unit: look-ups/s, better: higher}
 
 # XSBench knows the right checksum for both sizes and methods: 945990 for these.
 checks:

@@ -288,6 +288,9 @@ static bool record(struct runner *runner, struct attempt *attempt, GError **erro
         named_texts_set(trial->place, "job", outcome->job);
     if (outcome->nodes)
         named_texts_set(trial->place, "nodes", outcome->nodes);
+    char waited[G_ASCII_DTOSTR_BUF_SIZE];
+    if (outcome->job || place_has_image(runner->place))
+        named_texts_set(trial->place, "waited_s", g_ascii_formatd(waited, sizeof waited, "%.1f", outcome->waited_s));
     bool is_recorded = (!profile || note_binaries(runner, profile, error)) &&
                        journal_append(runner->journal, "trial", record_trial(trial), error);
     profile_free(profile);

@@ -35,7 +35,7 @@ check_echoed() {
     done >expected
     check_same expected echoed
     [[ ! -e harm ]] || fail "a value was run"
-    for run in results/*/*/run; do
+    for run in $(jq -r '.trials[].run' report.json); do
         walls+=("$("$sonde" report "$run" --json | jq .run.wall_s)")
     done
     check '[.trials[] | [.status, .merit]] == [range($count) | ["ok", 7]]' --argjson count "$1"

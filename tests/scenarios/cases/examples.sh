@@ -34,7 +34,7 @@ Total Lookups/s:            2,345,678
 Avg Lookups/s per MPI rank: 586,419
 Verification checksum: 945990 (Valid)
 END
-    reads lulesh 1234.5678 '-s 15 -i 100' 's/5.702894/5.702994/' lulesh=./run_and_time.sh size=15 threads=1 <<'END'
+    reads lulesh 1234.5678 '-s 15 -i 1000' 's/5.702894/5.702994/' lulesh=./run_and_time.sh size=15 threads=1 <<'END'
    Final Origin Energy =  5.702894e+04
         MaxRelDiff   = 3.104521e-13
 FOM                  =  1234.5678 (z/s)

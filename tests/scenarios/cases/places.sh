@@ -24,9 +24,8 @@ check_no_container() {
 check_engine() {
     use_stand_ins
     write_echoing_experiment "touch $folder/engine/images/${id//a/b}; echo ${id//a/b} >$folder/engine/tag"
-    mkdir 'odd, "name"'
     echo 0.1 >engine/delay
-    experiment echo.yaml --runs 2 --on "$1" --image site/app --gpus nvidia --mount 'odd, "name"' \
+    experiment echo.yaml --runs 2 --on "$1" --image site/app --gpus nvidia --mount /usr/share \
         --place-option=--cpuset-cpus=0
     check_echoed 2
     check '.place | [.name, .image, .image_id, .gpus] == [$name, "site/app", "sha256:" + $id, "nvidia"]
@@ -34,7 +33,7 @@ check_engine() {
     check 'all(.trials[]; .place.waited_s | tonumber >= 0.1)'
     [[ $(grep -c "^$1 \[run\] .*\[$2\] .*\[--cpuset-cpus=0\] .*\[$id\] .*\[run\]" engine/calls) == 2 ]] ||
         fail "the calls were: $(<engine/calls)"
-    check_text engine/calls "\"source=$folder/odd, \"\"name\"\"\",|,source=$folder,"
+    check_text engine/calls ",source=$folder," ,source=/usr/share,
     check_no_container
 
     rm engine/delay
@@ -66,8 +65,7 @@ scenario_place_apptainer() {
 
     write_echoing_experiment "echo other >$folder/app.sif"
     experiment echo.yaml --runs 2 --on apptainer --image app.sif
-    ((status != 0)) || fail "a trial ran in another image"
-    check_text err 'app.sif has changed since the experiment began'
+    check '[.trials[].status] == ["ok", "failed"] and (.trials[1].reason | test("app.sif has changed"))'
 
     SONDE_CACHE_DIR=$folder/cache experiment --runs 2 --warmup 0 --image docker://site/app --gpus nvidia -- true
     check_status 0

@@ -40,11 +40,13 @@ daemon() {
     disown
 }
 
-# A job's steps are in sessions of their own, and would outlive the daemons.
-cancel_jobs() {
-    local result=$?
-    ((result == 0)) || { timeout 10 "${wrapper[@]}" scancel --partition=main && sleep 1; } || true
-    return $result
+# leave_slurm STATUS: a job's steps are in sessions of their own, and would outlive the daemons.
+leave_slurm() {
+    if (($1 != 0)) && timeout 10 "${wrapper[@]}" scancel --partition=main; then
+        sleep 1
+    fi
+    (exit "$1") || leave_scenario
+    leave_scenario
 }
 
 node_is_idle() {
@@ -74,7 +76,7 @@ start_slurm() {
     wait_until grep -qs 'Running as primary' slurm/controller.log
     daemon slurmd -D -N node
     wait_until node_is_idle
-    trap 'set +e; cancel_jobs; leave_scenario' EXIT
+    trap 'leave_slurm $?' EXIT
 }
 
 # `finish` forgets all process groups.
@@ -115,8 +117,8 @@ slurm_values_stay_arguments() {
 
 # mpirun must find as many slots as it was asked for ranks.
 slurm_has_slots_for_ranks() {
-    command -v mpirun.openmpi >/dev/null || return 0
-    OMPI_MCA_rmaps_base_oversubscribe=0 experiment --runs 1 --warmup 0 --on srun -- \
+    command -v mpirun.openmpi >/dev/null || { echo 'SKIPPED: mpirun.openmpi is not installed' && return; }
+    OMPI_MCA_rmaps_base_oversubscribe=0 OMPI_MCA_oob_tcp_if_include=lo experiment --runs 1 --warmup 0 --on srun -- \
         mpirun.openmpi -np 3 sh -c 'echo "$SLURM_NTASKS" >>tasks'
     check_status 0
     [[ $(xargs <tasks) == '3 3 3' ]] || fail "the ranks saw these numbers of tasks: $(<tasks)"
