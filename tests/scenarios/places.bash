@@ -3,6 +3,17 @@
 
 readonly ODD_VALUE=$'a b\'c"d $(touch harm) `touch harm` ;*%j\\\r\n#SBATCH --hold'
 
+use_stand_ins() {
+    export ENGINE_STATE=$folder/engine
+    mkdir -p engine/{bin,images,containers}
+    ln -s "$checkout/tests/doubles/engine" engine/bin/docker
+    ln -s docker engine/bin/podman
+    ln -s docker engine/bin/apptainer
+    echo "$build/bin:/usr/bin:/bin" >engine/path
+    PATH=$folder/engine/bin:$PATH
+    id=$(printf 'a%.0s' {1..64})
+}
+
 # experiment ARGUMENT...: leaves the results in report.json, for `check`.
 experiment() {
     rm -rf results pid

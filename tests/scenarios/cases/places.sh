@@ -5,17 +5,6 @@
 # shellcheck source=tests/scenarios/places.bash
 source "$here/places.bash"
 
-use_stand_ins() {
-    export ENGINE_STATE=$folder/engine
-    mkdir -p engine/{bin,images,containers}
-    ln -s "$checkout/tests/doubles/engine" engine/bin/docker
-    ln -s docker engine/bin/podman
-    ln -s docker engine/bin/apptainer
-    echo "$build/bin:/usr/bin:/bin" >engine/path
-    PATH=$folder/engine/bin:$PATH
-    id=$(printf 'a%.0s' {1..64})
-}
-
 check_no_container() {
     [[ -z $(ls engine/containers) ]] || fail "a container is left"
 }
@@ -37,6 +26,10 @@ check_engine() {
     check_no_container
 
     rm engine/delay
+    capture "$sonde" reproduce results -o again --yes --runs 1
+    "$sonde" bench again --json >report.json
+    check '.place.image_id == "sha256:" + $id and [.trials[].status] == ["ok"]' --arg id "$id"
+
     write_endless_experiment
     experiment endless.yaml --on "$1" --image site/app --gpus amd
     check '[.trials[].status] == ["timed_out"]'

@@ -124,6 +124,16 @@ slurm_has_slots_for_ranks() {
     [[ $(xargs <tasks) == '3 3 3' ]] || fail "the ranks saw these numbers of tasks: $(<tasks)"
 }
 
+slurm_starts_containers() {
+    use_stand_ins
+    echo image >app.sif
+    write_echoing_experiment :
+    experiment echo.yaml --runs 1 --on sbatch --image app.sif --gpus nvidia --place-option=--partition=main
+    check_echoed 1
+    check '.trials[0].place.nodes == "node" and .place.image_digest != null'
+    check_text engine/calls '\[--nv\] .*\[run\]'
+}
+
 slurm_queue_is_not_the_programs_time() {
     write_echoing_experiment :
     start_experiment echo.yaml --runs 1 --time-limit 3s --on sbatch --place-option=--hold
@@ -171,7 +181,7 @@ scenario_slurm() {
     local part daemons=()
     start_slurm
     for part in tasks_share_a_run values_stay_arguments has_slots_for_ranks queue_is_not_the_programs_time \
-        jobs_are_ended refusals_are_explained; do
+        starts_containers jobs_are_ended refusals_are_explained; do
         echo "== $part, at $SECONDS s"
         "slurm_$part"
         wait_until queue_is ''
