@@ -1,5 +1,6 @@
 /* sonde top: the live view of a growing run. */
 #include "cli/cli.h"
+#include "cli/dividing.h"
 #include "cli/reading.h"
 
 #include <errno.h>
@@ -17,7 +18,8 @@
 #define CLEAR_BELOW "\033[J"
 
 enum {
-    REFRESH_MS = 1000
+    REFRESH_MS = 1000,
+    REST_FACTOR = 4, /* reading a large run again takes at most a fifth of the time */
 };
 
 struct screen {
@@ -77,10 +79,10 @@ static bool goes_on_after_signal(struct screen *screen)
 }
 
 /* Waits until it is time to draw again. False if the user has had enough. */
-static bool screen_wait(struct screen *screen)
+static bool screen_wait(struct screen *screen, int64_t reading_ms)
 {
     struct pollfd sources[] = {{screen->signal_fd, POLLIN, 0}, {screen->has_keys ? STDIN_FILENO : -1, POLLIN, 0}};
-    if (poll(sources, G_N_ELEMENTS(sources), REFRESH_MS) < 0)
+    if (poll(sources, G_N_ELEMENTS(sources), (int)CLAMP(REST_FACTOR * reading_ms, REFRESH_MS, G_MAXINT)) < 0)
         return errno == EINTR;
     if (sources[0].revents)
         return goes_on_after_signal(screen);
@@ -109,15 +111,18 @@ static bool draw(const struct explanation *explanation)
     return fflush(stdout) == 0;
 }
 
-/* Returns the last explanation that could be read, in place of profileILE. */
+/* Returns the last explanation that could be read, in place of EXPLANATION. */
 static struct explanation *watch(struct explanation *explanation, const char *run,
                                  const struct explanation_options *options)
 {
     struct screen screen;
     if (!screen_enter(&screen))
         return explanation;
-    while (explanation->profile->facts.is_running && draw(explanation) && screen_wait(&screen)) {
+    for (int64_t reading_ms = 0;
+         explanation->profile->facts.is_running && draw(explanation) && screen_wait(&screen, reading_ms);) {
+        int64_t start_us = g_get_monotonic_time();
         struct explanation *newer = explanation_read(run, options, NULL);
+        reading_ms = (g_get_monotonic_time() - start_us) / 1000;
         if (!newer)
             break;
         explanation_free(explanation);
@@ -139,6 +144,8 @@ int command_top(int argc, char **argv)
     const GOptionEntry entries[] = {
         {"once", 0, 0, G_OPTION_ARG_NONE, &once, "Print once and exit, as when the output is no terminal", NULL},
         FOLD_OPTION((void *)&folds),
+        dividing_alone_option,
+        dividing_verbose_option,
         {0},
     };
     int status = reading_parse(argc, argv, entries, text, &run);
@@ -148,7 +155,10 @@ int command_top(int argc, char **argv)
         return status;
 
     const struct explanation_options options = {.profile = {.timeline = true, .folds = (const char *const *)folds}};
+    if (!dividing_begin((const char *[]){run, NULL}, &options.profile))
+        return 0;
     struct explanation *explanation = reading_explain(run, &options);
+    dividing_end();
     if (!explanation)
         return EXIT_UNREADABLE;
     if (!once && explanation->profile->facts.is_running && isatty(STDOUT_FILENO) &&
