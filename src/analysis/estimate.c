@@ -39,40 +39,42 @@ void estimate_free(struct estimate *estimate)
     g_free(estimate);
 }
 
-static void make_room(struct estimate *estimate)
+/* For COUNT more usages. */
+static void make_room(struct estimate *estimate, size_t count)
 {
-    guint count = estimate->usages->len;
-    estimate->room = MAX(2 * estimate->room, 256);
+    guint used = estimate->usages->len;
+    if (used + count <= estimate->room)
+        return;
+    estimate->room = (guint)(2 * (used + count));
     estimate->functions = g_renew(uint32_t, estimate->functions, estimate->room);
-    g_array_set_size(g_array_set_size(estimate->usages, estimate->room), count);
+    g_array_set_size(g_array_set_size(estimate->usages, estimate->room), used);
 }
 
-/* The array has room, so its length is raised without a call. The caller sets its calls. */
-static inline struct usage *new_usage(struct estimate *estimate, uint32_t function)
+/* All but its calls. Part by part, because the compiler clears the whole of it far more slowly. */
+static inline void begin_usage(struct usage *usage, uint32_t function, const struct function *entry)
 {
-    if (estimate->usages->len == estimate->room)
-        make_room(estimate);
-    guint index = estimate->usages->len++;
-    struct usage *usage = estimate_usage(estimate, index);
-    const struct function *entry = catalog_function(estimate->recording->catalog, function);
-    /* Part by part, because the compiler clears the whole of it far more slowly. */
     usage->sample_count = usage->self_ns = usage->total_ns = 0;
     usage->self_margin = (struct margin){0};
     usage->total_margin = (struct margin){0};
     usage->is_probed = usage->is_removed = usage->is_all_timed = usage->self_is_exact = false;
     usage->has_unmeasured_calls = usage->is_open_ended = usage->is_folded = usage->has_lost_time = false;
-    usage->function = estimate->functions[index] = function;
+    usage->function = function;
     usage->is_leaf = entry->is_leaf;
     usage->is_region = entry->is_region;
-    g_array_index(estimate->usage_of_function, uint32_t, function) = index + 1;
-    return usage;
 }
 
-static inline uint32_t add_usage(struct estimate *estimate, uint32_t function)
+/* Once the array has room, its length is raised without a call. */
+static uint32_t add_usage(struct estimate *estimate, uint32_t function)
 {
-    const uint32_t *known = &g_array_index(estimate->usage_of_function, uint32_t, function);
-    if (*known == 0)
-        new_usage(estimate, function)->calls = (struct calls_sum){.min_ns = -1, .max_ns = -1};
+    uint32_t *known = &g_array_index(estimate->usage_of_function, uint32_t, function);
+    if (*known == 0) {
+        make_room(estimate, 1);
+        struct usage *usage = estimate_usage(estimate, estimate->usages->len);
+        begin_usage(usage, function, catalog_function(estimate->recording->catalog, function));
+        usage->calls = (struct calls_sum){.min_ns = -1, .max_ns = -1};
+        estimate->functions[estimate->usages->len] = function;
+        *known = ++estimate->usages->len;
+    }
     return *known - 1;
 }
 
@@ -130,18 +132,44 @@ struct untimed {
     bool is_unmeasured; /* some of it was seen by no burst */
 };
 
+static void add_calls(struct estimate *estimate, const struct activity *activity)
+{
+    make_room(estimate, activity->calls.count);
+    uint32_t *known = (uint32_t *)(void *)estimate->usage_of_function->data, *functions = estimate->functions;
+    struct usage *usages = estimate_usage(estimate, 0);
+    const struct function *entries = catalog_function(estimate->recording->catalog, 0);
+    const struct function_calls *rows = activity_calls(activity);
+    uint32_t count = 0;
+    for (size_t i = 0, end = activity->calls.count; i < end; i++) {
+        uint32_t function = rows[i].function;
+        __builtin_prefetch(&rows[MIN(i + ROWS_AHEAD, end)]);
+        if (known[function]) {
+            calls_sum_add(&usages[known[function] - 1].calls, &rows[i].sum);
+            continue;
+        }
+        begin_usage(&usages[count], function, &entries[function]);
+        usages[count].calls = rows[i].sum;
+        functions[count] = function;
+        known[function] = ++count;
+    }
+    estimate->usages->len = count;
+}
+
+/* As nearly all are. */
+static bool is_plainly_timed(const struct usage *usage)
+{
+    const struct calls_sum *calls = &usage->calls;
+    return calls->calls == calls->timed_calls && calls->calls > 0 && calls->cut_calls == 0 &&
+           (calls->min_ns | calls->max_ns) >= 0 && calls->total_ns >= 0 && !usage->is_removed &&
+           usage->function != FUNCTION_LOST;
+}
+
 static struct untimed add_probed_functions(struct estimate *estimate, const struct process *process,
                                            const struct activity *activity)
 {
+    add_calls(estimate, activity);
     const uint32_t *known = (const uint32_t *)estimate->usage_of_function->data;
-    const struct function_calls *rows = activity_calls(activity);
-    for (const struct function_calls *row = rows; row < rows + activity->calls.count; row++) {
-        __builtin_prefetch(row + ROWS_AHEAD);
-        if (known[row->function])
-            calls_sum_add(&estimate_usage(estimate, known[row->function] - 1)->calls, &row->sum);
-        else
-            new_usage(estimate, row->function)->calls = row->sum;
-    }
+    struct usage *usages = estimate_usage(estimate, 0);
     struct untimed untimed = {0};
     for (uint32_t i = 0; i < process->rungs.count; i++) {
         if (*(const int64_t *)tally_row(&process->rungs, i) != RUNG_REMOVED)
@@ -149,14 +177,19 @@ static struct untimed add_probed_functions(struct estimate *estimate, const stru
         /* A removed function may leave no trace in the threads that call it. */
         untimed.is_unmeasured = true;
         if (known[process->rungs.keys[i]])
-            estimate_usage(estimate, known[process->rungs.keys[i]] - 1)->is_removed = true;
+            usages[known[process->rungs.keys[i]] - 1].is_removed = true;
     }
-    for (guint i = 0; i < estimate->usages->len; i++) {
-        struct usage *usage = estimate_usage(estimate, i);
-        const struct calls_sum *calls = &usage->calls;
-        drop_negatives(&usage->calls);
-        bool has_untimed = calls->calls > calls->timed_calls, lacks_times = has_untimed || calls->cut_calls > 0;
+    for (guint i = 0, count = estimate->usages->len; i < count; i++) {
+        struct usage *usage = &usages[i];
+        struct calls_sum *calls = &usage->calls;
         usage->is_probed = true;
+        if (is_plainly_timed(usage)) {
+            calls->untimed_ns = calls->untimed_variance_ns2 = 0;
+            usage->is_all_timed = true;
+            continue;
+        }
+        drop_negatives(calls);
+        bool has_untimed = calls->calls > calls->timed_calls, lacks_times = has_untimed || calls->cut_calls > 0;
         usage->is_all_timed =
             calls->calls > 0 && !lacks_times && !usage->is_removed && usage->function != FUNCTION_LOST;
         usage->has_unmeasured_calls = usage->is_removed || (has_untimed && calls->untimed_ns == 0);
@@ -167,25 +200,45 @@ static struct untimed add_probed_functions(struct estimate *estimate, const stru
     return untimed;
 }
 
-static void add_exclusive_times(struct estimate *estimate, const struct activity *activity)
+/* Adds the ROWS up to the first that lacks its parent's node or its function's usage. Returns how many that are. */
+static size_t add_plain_times(struct estimate *estimate, const struct path_time *rows, size_t count)
 {
     const struct path *paths = (const struct path *)estimate->recording->paths->data;
+    const uint32_t *known = (const uint32_t *)estimate->usage_of_function->data;
     uint32_t *node_of_path = (uint32_t *)estimate->node_of_path->data;
-    uint32_t *seen = (uint32_t *)estimate->paths_seen->data;
+    uint32_t *seen = (uint32_t *)estimate->paths_seen->data + estimate->seen_count;
+    struct tree_node *nodes = estimate->tree.nodes;
+    uint32_t first = estimate->tree.count, next = first;
+    size_t done = 0;
+    for (count = MIN(count, estimate->tree.capacity - first); done < count && rows[done].exclusive_ns >= 0; done++) {
+        uint32_t path = rows[done].path;
+        if (node_of_path[path] != TREE_ROOT) {
+            nodes[node_of_path[path]].self_ns += rows[done].exclusive_ns;
+            continue;
+        }
+        uint32_t parent = node_of_path[paths[path].parent], usage = known[paths[path].function];
+        if (parent == TREE_ROOT || usage == 0)
+            break;
+        nodes[next] = (struct tree_node){.parent = parent, .function = usage - 1, .self_ns = rows[done].exclusive_ns};
+        *seen++ = path;
+        node_of_path[path] = next++;
+    }
+    estimate->tree.count = next;
+    estimate->seen_count += next - first;
+    return done;
+}
+
+static void add_exclusive_times(struct estimate *estimate, const struct activity *activity)
+{
     const struct path_time *rows = activity_times(activity);
     struct tree *tree = &estimate->tree;
     bool has_negative = false;
-    for (const struct path_time *row = rows; row < rows + activity->times.count; row++) {
-        __builtin_prefetch(row + 4 * (ptrdiff_t)ROWS_AHEAD);
-        uint32_t node = node_of_path[row->path], parent = node_of_path[paths[row->path].parent];
-        if (node == TREE_ROOT && parent != TREE_ROOT && !estimate->entries) {
-            seen[estimate->seen_count++] = row->path;
-            node = node_of_path[row->path] = tree_add(tree, parent, add_usage(estimate, paths[row->path].function));
-        } else if (node == TREE_ROOT) {
-            node = estimate_node(estimate, row->path);
-        }
-        tree->nodes[node].self_ns += row->exclusive_ns;
-        has_negative |= row->exclusive_ns < 0;
+    for (size_t i = 0; i < activity->times.count; i++) {
+        uint32_t node = estimate_node(estimate, rows[i].path);
+        tree->nodes[node].self_ns += rows[i].exclusive_ns;
+        has_negative |= rows[i].exclusive_ns < 0;
+        if (!estimate->entries)
+            i += add_plain_times(estimate, rows + i + 1, activity->times.count - i - 1);
     }
     for (uint32_t node = 1; has_negative && node < tree->count; node++)
         tree->nodes[node].self_ns = MAX(tree->nodes[node].self_ns, 0);
@@ -287,8 +340,10 @@ static void settle(struct estimate *estimate, struct untimed untimed)
     sum_tree(estimate);
     estimate->alive_ns = fmax(estimate->alive_ns, tree->nodes[TREE_ROOT].total_ns);
     g_autofree double *paths_ns = tree_time_by_class(tree, NULL, estimate->usages->len);
-    for (guint i = 0; i < estimate->usages->len; i++)
-        settle_usage(estimate, estimate_usage(estimate, i), paths_ns[i], untimed);
+    const struct estimate fixed = *estimate; /* which no store can alter, as the compiler can see */
+    struct usage *usages = estimate_usage(estimate, 0);
+    for (guint i = 0, count = estimate->usages->len; i < count; i++)
+        settle_usage(&fixed, &usages[i], paths_ns[i], untimed);
 }
 
 /* Sets to zero those of INDEXES that are among the COUNT in USED. */

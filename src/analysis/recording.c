@@ -194,9 +194,10 @@ static void add_calls(struct recording *recording, struct activity *activity, co
                       size_t count)
 {
     struct function_calls *added = activity_add_calls(activity, count, neighbour_of(recording, activity));
+    const struct id_map functions = recording->function_ids;
     for (const struct calls_row *row = rows; row < rows + count; row++)
         *added++ = (struct function_calls){
-            .function = recording_function(recording, row->function),
+            .function = id_resolve(recording, &functions, row->function, FUNCTION_LOST),
             .sum =
                 {
                     .calls = row->calls,
@@ -230,8 +231,9 @@ static void add_path_times(struct recording *recording, struct activity *activit
                            size_t count)
 {
     struct path_time *added = activity_add_times(activity, count, neighbour_of(recording, activity));
+    const struct id_map paths = recording->path_ids;
     for (const struct path_time_row *row = rows; row < rows + count; row++)
-        *added++ = (struct path_time){find_path(recording, row->path), (double)row->exclusive_ns};
+        *added++ = (struct path_time){id_resolve(recording, &paths, row->path, PATH_LOST), (double)row->exclusive_ns};
 }
 
 static void add_path_time_rows(struct recording *recording, const struct path_time_row *rows, size_t count)

@@ -203,10 +203,9 @@ static bool ran_throughout(const struct pool *pool, double visits, double period
 }
 
 /* Where no sample lies deeper, untimed callees may yet have had as much as goes unseen. */
-static void add_unseen_error(const struct splitter *splitter, uint32_t index)
+static void add_unseen_error(struct usage *usage, double exclusive_ns, double period_ns)
 {
-    struct usage *usage = estimate_usage(splitter->estimate, index);
-    double unseen_ns = MIN(splitter->exclusive_ns[index], UNSEEN_SAMPLES * splitter->period_ns);
+    double unseen_ns = MIN(exclusive_ns, UNSEEN_SAMPLES * period_ns);
     usage->self_margin.below_squared += usage->is_leaf ? 0 : unseen_ns * unseen_ns;
 }
 
@@ -227,7 +226,7 @@ static void split_pool(struct splitter *splitter, uint32_t index, struct sample 
     if (pool.ran_throughout)
         pool.scale = pool.exclusive_ns / pool.all.weight_ns;
     if (pool.deeper.count == 0) {
-        add_unseen_error(splitter, index);
+        add_unseen_error(usage, pool.exclusive_ns, splitter->period_ns);
         return;
     }
     add_context_error(splitter, usage, &pool);
@@ -289,15 +288,16 @@ static void split_pools(struct splitter *splitter, GArray *samples)
     survey_pools(splitter, samples);
     weigh_usages(splitter, samples);
     g_array_sort(samples, compare_by_pool);
-    guint end = 0;
-    for (uint32_t index = 0; index < usage_count; index++) {
-        guint start = end;
+    struct usage *usages = estimate_usage(splitter->estimate, 0);
+    double period_ns = splitter->period_ns;
+    for (guint index = 0, start = 0, end = 0; index < usage_count; index++, start = end) {
+        uint32_t sampled = end < samples->len ? g_array_index(samples, struct sample, end).pool : usage_count;
+        for (; index < sampled; index++)
+            add_unseen_error(&usages[index], exclusive_ns[index], period_ns);
         while (end < samples->len && g_array_index(samples, struct sample, end).pool == index)
             end++;
         if (end > start)
             split_pool(splitter, index, &g_array_index(samples, struct sample, start), end - start);
-        else
-            add_unseen_error(splitter, index);
     }
 }
 

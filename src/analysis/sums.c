@@ -46,13 +46,35 @@ static inline void add_usage(struct function_sums *sums, const struct usage *usa
     sums->is_open_ended |= usage->is_open_ended;
 }
 
+/* The same as add_usage(), for one that was timed throughout and never sampled, in a function that has run so before.
+ */
+static inline bool add_plain_usage(struct function_sums *sums, const struct usage *usage, uint32_t process)
+{
+    if (!usage->is_all_timed || usage->is_folded || usage->sample_count != 0 || !sums->is_probed || ran_unprobed(sums))
+        return false;
+    struct calls_sum *calls = &sums->calls;
+    calls->calls = add_saturating(calls->calls, usage->calls.calls);
+    calls->timed_calls = add_saturating(calls->timed_calls, usage->calls.calls);
+    calls->min_ns = (int64_t)MIN((uint64_t)calls->min_ns, (uint64_t)usage->calls.min_ns);
+    calls->max_ns = MAX(calls->max_ns, usage->calls.max_ns);
+    calls->total_ns += usage->calls.total_ns;
+    sums->total_ns += usage->total_ns;
+    sums->self_ns += usage->self_ns;
+    margin_add(&sums->self_margin, &usage->self_margin);
+    sums->has_inexact_self |= !usage->self_is_exact;
+    sums->is_visible = true;
+    sums->probed_in = process;
+    return true;
+}
+
 void sums_add_estimate(struct function_sums *restrict all, const struct estimate *estimate, uint32_t process,
                        const struct thread_name *name, bool is_whole_rank)
 {
     const struct usage *usages = estimate_usage(estimate, 0), *end = usages + estimate->usages->len;
     for (const struct usage *usage = usages; usage < end; usage++) {
         struct function_sums *sums = &all[usage->function];
-        add_usage(sums, usage, process);
+        if (!add_plain_usage(sums, usage, process))
+            add_usage(sums, usage, process);
         spread_add(&sums->threads, usage->self_ns, name);
         if (is_whole_rank && !usage->is_folded && !usage->is_region)
             spread_add(&sums->ranks, usage->self_ns, name);
