@@ -181,15 +181,17 @@ def real(bench: Bench, part: str, seconds: float, inputs: Path) -> Result | None
 
 
 def settled_cost_ns(bench: Bench, item: str, goes_elsewhere: bool) -> float:
-    """With no probe, so that only the tuner's own work is seen. The least of 5 runs each. Offered the reference BLAS,
-    the smallest products go there; offered nothing, they stay."""
-    command = [compile_numerics(bench), "50", "1", f"{item}:200000"]
+    """With no probe, so that only the tuner's own work is seen, and by the quickest round, so that no other process
+    is. Offered the reference BLAS, the smallest products go there; offered nothing, they stay."""
+    calls = 20000
+    command = [compile_numerics(bench), "500", "10", f"{item}:{calls}"]
     options = ["--tune", "--functions", "main"]
     backends = str(LIBRARIES / "blas/libblas.so.3") if goes_elsewhere else ""
     setting = from_folders("blas", "lapack") if goes_elsewhere else {}
-    plain = min(float(bench.execute(command, None, **setting).output) for _ in range(5))
-    tuned = min(float(bench.profile(command, options, SONDE_TUNE_BACKENDS=backends).output) for _ in range(5))
-    return (tuned - plain) / 200000 * 1e9
+    plain = min(float(bench.execute(command, None, NUMERICS_LEAST="1", **setting).output) for _ in range(3))
+    tuned = min(float(bench.profile(command, options, NUMERICS_LEAST="1", SONDE_TUNE_BACKENDS=backends).output)
+                for _ in range(3))
+    return (tuned - plain) / calls * 1e9
 
 
 def verdict(target: str, figure: str, is_met: bool) -> list[str]:

@@ -1,7 +1,8 @@
 /*
  * Calls BLAS, LAPACK or FFTW in rounds, and prints for each item the seconds that a round of it took.
  *   usage: numerics ROUNDS SECONDS ITEM...      an item is ROUTINE:M:N:K:CALLS, and a "/" begins a new phase
- * A phase ends after ROUNDS, or earlier after SECONDS.
+ * A phase ends after ROUNDS, or earlier after SECONDS. With NUMERICS_LEAST set, the quickest round counts, not the
+ * mean.
  */
 #include <fftw3.h>
 #include <stdio.h>
@@ -18,7 +19,7 @@ void dsyev_(const char *, const char *, int *, double *, int *, double *, double
 struct item {
     char routine[8];
     int m, n, k, calls;
-    double *a, *b, *c, seconds;
+    double *a, *b, *c, seconds, least_s;
     fftw_plan plan;
 };
 
@@ -72,7 +73,9 @@ static void run(struct item *item)
             dsyev_("V", "U", n, item->c, n, item->b, item->b + *n, &length, &info);
         }
     }
-    item->seconds += now_s() - start_s;
+    double round_s = now_s() - start_s;
+    item->least_s = item->seconds == 0 || round_s < item->least_s ? round_s : item->least_s;
+    item->seconds += round_s;
 }
 
 int main(int argc, char **argv)
@@ -88,7 +91,7 @@ int main(int argc, char **argv)
                 run(&items[i]);
         }
         for (int i = first; i < end; i++)
-            printf("%.9f\n", items[i].seconds / (double)rounds);
+            printf("%.9f\n", getenv("NUMERICS_LEAST") != NULL ? items[i].least_s : items[i].seconds / (double)rounds);
     }
     return 0;
 }
