@@ -9,7 +9,7 @@ import sys
 
 # Ctrl-T shows the line and clears it.
 SHELLS = {
-    "bash": (["--norc", "--noprofile"], r"""bind -x '"\C-t": printf "<%s:%s>\n" line "$READLINE_LINE"; READLINE_LINE='"""),
+    "bash": (["--norc"], r"""bind -x '"\C-t": printf "<%s:%s>\n" line "$READLINE_LINE"; READLINE_LINE='"""),
     "zsh": (["-f"], r"""show() { printf '<%s:%s>\n' line "$BUFFER"; BUFFER=; }; zle -N show; bindkey -e '^T' show"""),
 }
 
