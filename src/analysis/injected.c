@@ -15,6 +15,7 @@ static const struct {
     [UNSLOWED_OTHER_WORLDS] = {"other_worlds", "messages between worlds"},
     [UNSLOWED_SESSIONS] = {"sessions", "sessions without MPI_Init"},
     [UNSLOWED_UNKNOWN_MPI] = {"unknown_mpi", "an MPI library that sonde does not know"},
+    [UNSLOWED_PERSISTENT] = {"persistent", "persistent requests of this MPICH"},
 };
 
 static const char *const reasons[INJECTION_STATE_COUNT] = {

@@ -209,6 +209,7 @@ static const char *const services[] = {
     [SERVICE_DIST_GRAPH_NEIGHBORS] = "Dist_graph_neighbors",
     [SERVICE_COMM_F2C] = "Comm_f2c",
     [SERVICE_GROUP_FROM_SESSION_PSET] = "Group_from_session_pset",
+    [SERVICE_REQUEST_GET_STATUS_ALL] = "Request_get_status_all",
     [SERVICE_TYPE_F2C] = "Type_f2c",
     [SERVICE_SEND] = "Send",
     [SERVICE_ISEND] = "Isend",

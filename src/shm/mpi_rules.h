@@ -104,6 +104,7 @@ enum mpi_service {
     SERVICE_OPTIONAL, /* from here on, an MPI may lack them */
     SERVICE_COMM_F2C = SERVICE_OPTIONAL,
     SERVICE_GROUP_FROM_SESSION_PSET,
+    SERVICE_REQUEST_GET_STATUS_ALL, /* never called: it shows that the library has MPI 4.1 */
     SERVICE_TYPE_F2C,
     SERVICE_FOR_INJECTION, /* which alone uses these, and they need not be local */
     SERVICE_SEND = SERVICE_FOR_INJECTION,

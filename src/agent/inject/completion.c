@@ -68,8 +68,14 @@ static void sweep_now_and_then(struct handles handles)
     _Alignas(8) int32_t status[STATUS_INTS_MAX];
     bool has_failed;
     bool has_files = SHARED_LOAD(agent.process->injection.unslowed) & 1U << UNSLOWED_FILES;
-    for (size_t i = 0; has_files && i < handles.count; i++)
-        request_has_ended(handle_at(handles.array, i), status, &has_failed);
+    for (size_t i = 0; has_files && i < handles.count; i++) {
+        struct pending *pending = pending_claim(handle_at(handles.array, i));
+        bool may_ask = pending == NULL || !pending_bears_no_look(pending);
+        if (pending != NULL)
+            pending_release(pending);
+        if (may_ask)
+            request_has_ended(handle_at(handles.array, i), status, &has_failed);
+    }
 }
 
 /* After an error the library may return at once, without the rest. */
@@ -215,6 +221,10 @@ static void restart(uint64_t handle, uint64_t new_handle, int64_t begun_ns)
     pending_begin(pending, begun_ns);
     if (pending->parts & PART_SEND)
         send_begin(pending, begun_ns, false);
+    if (pending_bears_no_look(pending)) {
+        injection_note(UNSLOWED_PERSISTENT);
+        pending_abandon(pending);
+    }
     pending_list(pending);
     pending_release(pending);
 }

@@ -181,8 +181,15 @@ void pending_end(struct pending *pending, int64_t since_ns, bool is_direct, cons
         in->from.peer = world_rank(in->communicator, status[mpi.abi.source_at]);
 }
 
+bool pending_bears_no_look(const struct pending *pending)
+{
+    return pending->is_persistent && mpi.abi.name == ABI_MPICH && mpi.services[SERVICE_REQUEST_GET_STATUS_ALL] != 0;
+}
+
 static void look(struct pending *pending, int64_t since_ns, bool is_direct)
 {
+    if (pending_bears_no_look(pending))
+        return;
     _Alignas(8) int32_t status[STATUS_INTS_MAX] = {0};
     pending->in.may_be_cancelled |= mpi.is_multiple; /* by another thread, at any moment */
     if (pending->sighting.ended_ns == 0 && request_has_ended(pending->handle, status, &pending->has_failed))

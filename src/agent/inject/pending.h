@@ -100,6 +100,10 @@ void pending_hold(struct pending *pending);
 /* Asks the library without completing the request. An error counts as an end, and is left for the program to meet. */
 bool request_has_ended(uint64_t handle, int32_t *status, bool *has_failed);
 
+/* MPICH 5 makes a persistent request inactive when asked whether it has ended, and the program then loses its status.
+ */
+bool pending_bears_no_look(const struct pending *pending);
+
 /* How many stamps for FROM belong to receives that were posted before POSTED_NS. */
 uint32_t pending_count_earlier(struct address from, int64_t posted_ns, int64_t since_ns);
 
