@@ -3,8 +3,9 @@
 
 need_otf2() {
     need_commands otf2-print
-    capture "$sonde" import nothing -o nothing
-    ! grep -q 'built without' err || skip "this sonde was built without OTF2"
+    "$sonde" doctor --json --counters page-faults >report.json
+    holds 'any(.checks[]; .name == "otf2")' || fail "the doctor says nothing of OTF2"
+    holds 'any(.checks[]; .name == "otf2" and .reason == null)' || skip "this sonde was built without OTF2"
 }
 
 need_shared_trace() {
