@@ -229,7 +229,8 @@ static void damage_never_gives_a_wrong_answer(void **state)
     int found_late = 0;
     struct stat status;
     assert_int_equal(g_stat(path, &status), 0);
-    for (off_t offset = 0; offset < status.st_size; offset += status.st_size / 60) {
+    /* More densely at the start, so that some damage is in a leaf however the random program turns out. */
+    for (off_t offset = 0; offset < status.st_size; offset += MIN(status.st_size / 60, offset * 2 + 101)) {
         g_unlink(path);
         reopen(run, &expected);
         if (offset % 5 == 4)
