@@ -157,9 +157,14 @@ sonde run --trace mkfif|sonde run --trace mkfifo
 sonde run -- ./app my-m|sonde run -- ./app my-machine.yaml
 sonde run -- ./app --tra|sonde run -- ./app --tra
 END
-    # Each command's longest option, which no other begins with.
+    # Of each command, the last option that no other shares all but its last letter with.
     for command in $(subcommands); do
-        option=$(options_of "$command" | awk 'length > length(longest) { longest = $0 } END { print longest }')
+        option=$(options_of "$command" | awk '{ all = all "\n" $0; name[NR] = $0 } END {
+            for (i = 1; i <= NR; i++)
+                if (split(all, pieces, "\n" substr(name[i], 1, length(name[i]) - 1)) == 2)
+                    last = name[i]
+            print last
+        }')
         [[ -z $option ]] || echo "sonde $command ${option%?}|sonde $command $option" >>table
     done
     mapfile -t lines < <(cut -d '|' -f 1 table)
