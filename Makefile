@@ -4,6 +4,7 @@
 #   make demo     profile examples/heat.c and print the report
 #   make test     all tests
 #   make test-gpu check against a real NVIDIA GPU
+#   make test-arm cross-build for AArch64 and test under an emulator; ARM=wide adds real programs
 #   make test-install      install from a clone, the source archive and the Debian package, and use each
 #   make test-portability  Clang, no optional parts, glibc 2.28 with GCC 8, Open MPI 5, MPICH 5; or some PARTS
 #   make test-container    build the CPU image with buildah, and run experiments in it; needs root
@@ -26,7 +27,7 @@ COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all demo test-programs test test-gpu lint bench bench-tune install clean
-.PHONY: deb dist test-install test-portability test-container
+.PHONY: deb dist test-install test-portability test-container test-arm
 .NOTPARALLEL:
 
 all:
@@ -50,6 +51,10 @@ test: test-programs
 
 test-gpu: all
 	tests/gpu/check $(BUILD)
+
+test-arm:
+	@scripts/setup arm $(if $(ARM),arm-wide)
+	JOBS=$(JOBS) tests/arm/check $(BUILD)-arm $(ARM) $(CTEST_FLAGS)
 
 test-install:
 	@scripts/setup build pack install

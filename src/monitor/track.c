@@ -133,7 +133,7 @@ void track_read(struct track *track, uint64_t now_ticks)
     track->read_ticks = now_ticks;
 
     for (uint32_t slot = 1; slot < slot_count; slot++) {
-        uint64_t calls = __atomic_load_n(&track->block->counts[slot], __ATOMIC_RELAXED);
+        uint64_t calls = SHARED_LOAD(track->block->counts[slot]);
         struct probed *probed = calls != seen[slot] ? process_probed(track->process, slot) : NULL;
         if (probed == NULL)
             continue;

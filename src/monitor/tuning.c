@@ -176,7 +176,7 @@ static void record_findings(struct process *process)
     const struct tuning_block *block = block_of(process);
     double gains_ns[TUNING_SETTINGS_MAX] = {0};
     for (uint32_t i = 0; i < MIN(block->result_count, TUNING_CLASSES_MAX); i++) {
-        if (!block->results[i].is_ready)
+        if (!SHARED_LOAD(block->results[i].is_ready))
             continue;
         record_result(process, &block->results[i]);
         for (unsigned way = 0; way < TUNING_SETTINGS_MAX; way++)

@@ -15,7 +15,10 @@ native_status=0
 started=()
 
 # With the default budget, a function with fewer calls than this has no excuse for an inexact count.
-readonly HOT_CALLS=100000
+# Under an emulator, calls cost a hundred times as much.
+HOT_CALLS=100000
+[[ -z ${SONDE_TEST_SYSROOT:-} ]] || HOT_CALLS=1000
+readonly HOT_CALLS
 readonly WAIT_LIMIT_S=40
 
 # Setting up and ending
@@ -25,6 +28,8 @@ enter_scenario() {
     export checkout=$2
     sonde=$build/bin/sonde
     bin=$build/tests/scenarios/programs/bin
+    # shellcheck disable=SC2034 # the scenarios use it
+    processor=${SONDE_TEST_SYSROOT:+aarch64} && processor=${processor:-$(uname -m)}
     folder=$(mktemp -d -t sonde-scenario.XXXXXX)
     cd "$folder" || exit
     folder=$(pwd -P)

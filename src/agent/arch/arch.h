@@ -4,10 +4,13 @@
  * and with the code behind the rest.
  *
  *   ARCH_PAGE_BYTES, ARCH_PROTECTIONS        the kernel's page, and the PROT_* that it accepts; they may be variables
- *   ARCH_REACH_BYTES                         of a patch's jump; ARCH_SEARCH_STEP_BYTES is the stride of a search within
- * it ARCH_VENEER_REACH_BYTES                  of a veneer, or 0 if there are none ARCH_TRIAL_CALLS how many calls it
- * takes to measure a probe with this clock ARCH_HAS_LINK_REGISTER                   whether a callee keeps its return
- * address anywhere in its frame arch_syscall(number, a, b, c, d, e, f)   a system call; failure is -errno
+ *   ARCH_REACH_BYTES, ARCH_SEARCH_STEP_BYTES of a patch's jump, and the stride of a search for memory within it
+ *   ARCH_VENEER_REACH_BYTES                  of a veneer, or 0 if there are none
+ *   ARCH_TRIAL_CALLS                         how many calls it takes to measure a probe with this clock
+ *   ARCH_HAS_LINK_REGISTER                   whether a callee keeps its return address anywhere in its frame
+ *   ARCH_FIRST_THUNK                         those from 1 up to it are for where arch_is_signal_return(address)
+ *
+ *   arch_syscall(number, a, b, c, d, e, f)   a system call; failure is -errno
  *   arch_argument(registers, index)          an integer or pointer argument, at a function's entry
  *   arch_result(registers)                   its integer or pointer result, at its return
  *   arch_return_address(registers), arch_set_return_address(registers, address)

@@ -13,21 +13,32 @@ enum {
 
 static uint16_t thunk_index[THUNK_INDEX_LENGTH];
 static uint32_t thunk_callers[THUNKS_MAX];
-static uint32_t thunk_count = 1;
+static uint32_t thunk_count = ARCH_FIRST_THUNK, signal_thunk_count = 1;
 
 static uint64_t hash(uint64_t value)
 {
     return value * UINT64_C(0x9e3779b97f4a7c15);
 }
 
+/* The next number of *COUNT, or 0 if that has reached LIMIT. */
+static uint32_t take_number(uint32_t *count, uint32_t limit) // NOLINT(readability-non-const-parameter): it is written
+{
+    uint32_t number = SHARED_LOAD(*count) < limit ? __atomic_fetch_add(count, 1, __ATOMIC_RELAXED) : limit;
+    return number < limit ? number : 0;
+}
+
 /* Call sites are many times more than callers, so a function's call sites share one node. */
 static RARELY uint16_t thunk_make(struct thread *thread, uintptr_t return_address)
 {
-    uint32_t thunk =
-        SHARED_LOAD(thunk_count) < THUNKS_MAX ? __atomic_fetch_add(&thunk_count, 1, __ATOMIC_RELAXED) : THUNKS_MAX;
-    if (thunk >= THUNKS_MAX)
+    if (SHARED_LOAD(thunk_count) >= THUNKS_MAX)
         return 0;
     uint64_t start_ticks = ticks_now();
+    bool ends_handler =
+        ARCH_FIRST_THUNK > 1 && system_is_readable(return_address) && arch_is_signal_return(return_address);
+    uint32_t thunk =
+        ends_handler ? take_number(&signal_thunk_count, ARCH_FIRST_THUNK) : take_number(&thunk_count, THUNKS_MAX);
+    if (thunk == 0)
+        return 0;
     arch_thunk_returns[thunk] = return_address;
     thunk_callers[thunk] = modules_function_key(return_address - 1) ?: UINT32_MAX - thunk;
     (void)*(const volatile uint8_t *)arch_thunks[thunk]; /* its page's first touch is sonde's time too */

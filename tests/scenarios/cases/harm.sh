@@ -5,18 +5,28 @@
 scenario_exceptions() { harmless exceptions_cxx; }
 scenario_exceptions_static_runtime() { harmless exceptions_static_runtime; }
 scenario_exceptions_clang() { harmless exceptions_clang; }
-scenario_exceptions_llvm_runtime() { harmless exceptions_llvm_runtime; }
 scenario_cancellation() { harmless cancellation; }
 scenario_cancellation_landing_pads() { harmless cancellation_with_landing_pads; }
 scenario_cancellation_destructors() { harmless cancellation_cxx; }
 scenario_backtrace() { harmless backtrace; }
 scenario_return_address() { harmless return_address; }
 
+scenario_exceptions_llvm_runtime() {
+    if [[ $processor == x86_64 ]]; then
+        harmless exceptions_llvm_runtime
+    else
+        only_counted exceptions_llvm_runtime
+    fi
+}
+
 # This unwinder overwrites saved return addresses, so no call may be timed.
-scenario_exceptions_nongnu_unwind() {
-    need_program exceptions_nongnu_unwind
-    native "$bin/exceptions_nongnu_unwind"
-    profile --budget off -- "$bin/exceptions_nongnu_unwind"
+scenario_exceptions_nongnu_unwind() { only_counted exceptions_nongnu_unwind; }
+
+# only_counted PROGRAM
+only_counted() {
+    need_program "$1"
+    native "$bin/$1"
+    profile --budget off -- "$bin/$1"
     check_as_native
     check_profile exact
     check 'warns("not timed.*libunwind") and all(.functions[]; (.timed_calls // 0) == 0)'

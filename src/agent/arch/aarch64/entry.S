@@ -213,17 +213,25 @@ end arch_method_thunks
 #define TABLE_END 0x16, 0x14, 0x22, 0x40, 0x1c, 0x12, 0x94, 4, 0x22 /* swap over plus - 16; dup deref_size(4) plus */
 #define SLOT 0x16, 0x23, 12, 0x31, 0x25, 0x1c /* swap + 12 >> 1; minus */
 
-    .p2align 12
-function arch_thunks
-    .cfi_escape 0x0f, 12, CALLER_SP, 0x23, 4
+.macro thunks count, bias
+    .cfi_escape 0x0f, 12, CALLER_SP, 0x23, \bias
     .cfi_escape 0x16, 31, 10, CALLER_SP
     .cfi_escape 0x10, 30, 37, LAST_WORD, DISTANCE, TABLE_END, SLOT
-    .rept 65536
+    .rept \count
     BTI_J
     blr x16
     adr x30, .                  /* a function may return through another register */
     b .Lleave
     .endr
+.endm
+
+/* The first few return from signal handlers. libgcc takes their CFA for the place of the kernel's frame. */
+    .p2align 12
+function arch_thunks
+    thunks 8, 0
+    .cfi_endproc
+    .cfi_startproc
+    thunks (65536 - 8), 4
 end arch_thunks
 
     .long arch_thunk_returns + 8 * 65537 - .

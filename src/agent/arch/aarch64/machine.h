@@ -26,6 +26,7 @@ enum {
     ARCH_SEARCH_STEP_BYTES = 1 << 20,
     ARCH_TRIAL_CALLS = 512, /* the clock may step by 40 ns */
     ARCH_HAS_LINK_REGISTER = 1,
+    ARCH_FIRST_THUNK = 8,
     METHOD_THUNK_BYTES = 12,
 };
 
@@ -79,6 +80,12 @@ static inline uintptr_t arch_frame_address(const struct registers *registers)
 static inline uintptr_t arch_frame_return_address(uintptr_t address)
 {
     return *(const uintptr_t *)address & ((UINT64_C(1) << 48) - 1);
+}
+
+/* mov x8, #139 */
+static inline bool arch_is_signal_return(uintptr_t address)
+{
+    return address % 4 == 0 && *(const uint32_t *)address == 0xd2801168;
 }
 
 /* glibc keeps the stack pointer in word 13, scrambled with a key. */

@@ -10,6 +10,7 @@
 #define SVCR S3_3_C4_C2_2
 #define START_STREAMING .inst 0xd503437f
 #define STOP_STREAMING .inst 0xd503427f
+#define AREA_BYTES (34 * 256)
 #define LOW 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 #define HIGH 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
 
@@ -41,6 +42,7 @@
     .endr
 .endm
 
+/* A signal handler may have little stack, so that is used only while all of 64 areas are taken. */
     .p2align 5
 function arch_syscall
     BTI_C
@@ -56,15 +58,36 @@ function arch_syscall
     svc 0
     ret
 1:  open_frame
-    addvl sp, sp, -32
+    adrp x12, free_areas
+    add x12, x12, :lo12:free_areas
+2:  ldaxr x9, [x12]
+    cbz x9, 3f
+    clz x14, x9
+    mov x13, 1 << 63
+    lsr x13, x13, x14           /* the area's bit */
+    bic x9, x9, x13
+    stxr w11, x9, [x12]
+    cbnz w11, 2b
+    adrp x15, areas
+    add x15, x15, :lo12:areas
+    mov x9, AREA_BYTES
+    madd x15, x14, x9, x15
+    b 4f
+3:  addvl sp, sp, -32
     addvl sp, sp, -2
-    mrs x11, fpsr
-    scalable str, sp
+    mov x15, sp
+    mov x13, 0
+4:  mrs x11, fpsr
+    scalable str, x15
     svc 0
-    cbz x10, 2f
+    cbz x10, 5f
     START_STREAMING
-2:  scalable ldr, sp
+5:  scalable ldr, x15
     msr fpsr, x11
+6:  ldxr x9, [x12]
+    orr x9, x9, x13
+    stlxr w11, x9, [x12]
+    cbnz w11, 6b
     close_frame
     ret
 end arch_syscall
@@ -102,3 +125,13 @@ function arch_call_preserving
     close_frame
     ret
 end arch_call_preserving
+
+    .data
+    .p2align 6
+free_areas:
+    .quad -1
+
+    .bss
+    .p2align 6
+areas:
+    .zero 64 * AREA_BYTES

@@ -16,6 +16,7 @@ enum {
     ARCH_SEARCH_STEP_BYTES = 16 << 20,
     ARCH_TRIAL_CALLS = 64,
     ARCH_HAS_LINK_REGISTER = 0,
+    ARCH_FIRST_THUNK = 1,
     METHOD_THUNK_BYTES = 10,
 };
 
@@ -80,6 +81,12 @@ static inline uintptr_t arch_frame_address(const struct registers *registers)
 static inline uintptr_t arch_frame_return_address(uintptr_t address)
 {
     return *(const uintptr_t *)address;
+}
+
+static inline bool arch_is_signal_return(uintptr_t address)
+{
+    (void)address;
+    return false;
 }
 
 /* glibc keeps the stack pointer in word 6, scrambled with a key from the thread's descriptor. */

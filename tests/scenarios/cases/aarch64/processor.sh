@@ -46,7 +46,10 @@ scenario_agent_has_no_vector_instructions() {
 }
 
 # Reach
-scenario_veneers() { harmless entries_far; }
+scenario_veneers() {
+    harmless entries_far
+    [[ -z ${SONDE_TEST_SYSROOT:-} || -e has-veneers ]] || fail "the library's patches do not lead to veneers"
+}
 scenario_veneers_in_guarded_code() { harmless guarded_far; }
 scenario_veneers_under_signals() { harmless single_step_far unwinding; }
 
@@ -54,6 +57,10 @@ scenario_veneers_under_signals() { harmless single_step_far unwinding; }
 scenario_without_extensions() {
     on_processor QEMU_CPU=cortex-a57
     harmless registers
+}
+
+scenario_signals_without_extensions() {
+    on_processor QEMU_CPU=cortex-a57
     harmless single_step unwinding
 }
 

@@ -15,7 +15,7 @@ program(ballast_after SHARED FROM aarch64/ballast.c)
 program(far_library SHARED FROM aarch64/single_step.S aarch64/entries.S LINK -Wl,-Bsymbolic)
 set_target_properties(scenario_far_library PROPERTIES LINKER_LANGUAGE C)
 set(far -Wl,--no-as-needed scenario_ballast_before scenario_far_library scenario_guarded_library gomp c scenario_ballast_after)
-program(entries_far FROM entries.c LINK ${far})
+program(entries_far FROM entries.c aarch64/veneers.c LINK ${far})
 program(single_step_far FROM aarch64/single_step.c FLAGS -fno-plt LINK ${far}) # a PLT has no unwind rules
 program(guarded_far FROM aarch64/guarded.c FLAGS -fopenmp LINK ${far})
 
