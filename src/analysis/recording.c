@@ -8,6 +8,7 @@
 enum {
     /* Ids count up, so one that lies further beyond those defined than a lost chunk explains is refused. */
     MAX_ID_GAP = 1 << 20,
+    MAX_PATH_DEPTH = 4096, /* deeper functions hang at this depth; printing paths costs its square */
 };
 
 /* Far beyond any run, and small enough that sums of squares stay finite. */
@@ -102,7 +103,7 @@ struct recording *recording_new(struct catalog *catalog, bool keeps_recent)
         .occurrences = TALLY_OF(uint32_t),
         .teams = TALLY_OF(struct tally),
     };
-    const struct path first_paths[] = {[PATH_ROOT] = {0}, [PATH_LOST] = {PATH_ROOT, FUNCTION_LOST}};
+    const struct path first_paths[] = {[PATH_ROOT] = {0}, [PATH_LOST] = {PATH_ROOT, FUNCTION_LOST, 1}};
     g_array_append_vals(recording->paths, first_paths, G_N_ELEMENTS(first_paths));
     append_process(recording, &(struct process_row){.rank = -1, .executable = ""});
     append_thread(recording, &(struct thread_row){0}, PROCESS_LOST);
@@ -178,6 +179,10 @@ static void define_path(struct recording *recording, const struct path_row *row)
     };
     if (catalog_function(recording->catalog, path.function)->is_region)
         path.function = FUNCTION_LOST;
+    const struct path *parent = &g_array_index(recording->paths, struct path, path.parent);
+    path.depth = MIN(parent->depth + 1, MAX_PATH_DEPTH);
+    if (parent->depth == MAX_PATH_DEPTH)
+        path.parent = parent->parent;
     if (id_define(&recording->path_ids, row->id, recording->paths->len))
         g_array_append_val(recording->paths, path);
 }

@@ -18,6 +18,7 @@ enum {
 struct path {
     uint32_t parent;
     uint32_t function; /* in the catalog */
+    uint32_t depth;
 };
 
 /* What measuring cost. */

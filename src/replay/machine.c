@@ -10,6 +10,7 @@
 
 enum {
     FILE_BYTES_MAX = 1 << 16,
+    DEPTH_MAX = 20,
     RANKS_PER_HOST_MAX = 1 << 20,
 };
 
@@ -200,6 +201,22 @@ static bool read_documents(struct reading *reading, yaml_parser_t *parser, GErro
            refuse(error, "it has neither within_host nor between_hosts; `sonde calibrate` writes a machine file");
 }
 
+/* libyaml takes a time that grows with the square of the depth. */
+static bool is_too_deep(const unsigned char *bytes, size_t size)
+{
+    yaml_parser_t parser;
+    yaml_parser_initialize(&parser);
+    yaml_parser_set_input_string(&parser, bytes, size);
+    int depth = 0;
+    for (yaml_event_t event; depth <= DEPTH_MAX && yaml_parser_parse(&parser, &event) && event.type != YAML_NO_EVENT;) {
+        depth += event.type == YAML_SEQUENCE_START_EVENT || event.type == YAML_MAPPING_START_EVENT;
+        depth -= event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT;
+        yaml_event_delete(&event);
+    }
+    yaml_parser_delete(&parser);
+    return depth > DEPTH_MAX;
+}
+
 static bool read_file(struct reading *reading, const char *path, GError **error)
 {
     FILE *file = fopen(path, "re");
@@ -215,6 +232,8 @@ static bool read_file(struct reading *reading, const char *path, GError **error)
     }
     if (size > FILE_BYTES_MAX)
         return refuse(error, "it is too long for a machine file, which `sonde calibrate` writes");
+    if (is_too_deep(bytes, size))
+        return refuse(error, "it is nested too deeply for a machine file, which has two levels");
     yaml_parser_t parser;
     yaml_parser_initialize(&parser);
     yaml_parser_set_input_string(&parser, bytes, size);

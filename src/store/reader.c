@@ -123,6 +123,17 @@ static struct reader *reader_new(const char *run, char *launch_id, GPtrArray *na
     return reader;
 }
 
+static bool are_empty(const char *run, const GPtrArray *names)
+{
+    struct stat status = {0};
+    for (guint i = 0; i < names->len && status.st_size == 0; i++) {
+        g_autofree char *path = g_build_filename(run, names->pdata[i], NULL);
+        if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+            return false;
+    }
+    return status.st_size == 0;
+}
+
 struct reader *reader_open(const char *run, GError **error)
 {
     g_autoptr(GPtrArray) names = list_host_files(run);
@@ -139,10 +150,11 @@ struct reader *reader_open(const char *run, GError **error)
         return NULL;
     }
     struct reader *reader = reader_new(run, launch_id, g_steal_pointer(&names));
+    reader->findings.is_blank = launch_id && are_empty(run, reader->names);
     if (reader->names->len == 0 && is_recent(launch.st_mtime))
         reader->findings.is_running = true;
     else if (reader->names->len == 0)
-        report_missing(reader, "The run has no host file.");
+        report_missing(reader, "The run has no host file: it was killed as it began, or the files were not copied.");
     return reader;
 }
 

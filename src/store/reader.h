@@ -89,6 +89,7 @@ struct reader_findings {
     bool data_is_missing;
     bool is_running; /* a monitor is still writing, or the first is yet to start */
     size_t chunk_count;
+    bool is_blank; /* it was launched, and no host has written a byte */
 };
 
 struct reader;
