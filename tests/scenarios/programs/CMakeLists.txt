@@ -151,6 +151,7 @@ program(teams_plugin SHARED FROM openmp/teams.c NEEDS OPENMP_TASK_REDUCTIONS FLA
 program(teams_loader FROM openmp/loader.c)
 program(teams_fortran FROM openmp/teams.f90 NEEDS OPENMP FLAGS -fopenmp)
 program(teams_mpi FROM openmp/hybrid.c NEEDS OPENMP OPENMPI_FOUND FLAGS -fopenmp LINK PkgConfig::OPENMPI)
+program(churn FROM mpi/churn.c NEEDS OPENMPI_FOUND LINK PkgConfig::OPENMPI)
 other_program(teams_llvm CLANG_WITH_LIBOMP FROM openmp/teams.c USES openmp/stated.h FLAGS -D_GNU_SOURCE -fopenmp)
 other_program(teams_llvm_plugin CLANG_WITH_LIBOMP FROM openmp/teams.c USES openmp/stated.h
     FLAGS -D_GNU_SOURCE -fopenmp -shared -fPIC)
