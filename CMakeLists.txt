@@ -24,6 +24,7 @@ include(cmake/Layers.cmake)
 include(cmake/Page.cmake)
 
 pkg_check_modules(CMOCKA QUIET cmocka)
+option(SONDE_FUZZ "Build tests/fuzz for libFuzzer; needs Clang" OFF)
 option(SONDE_TESTS "Build the tests; by default if there is cmocka" "${CMOCKA_FOUND}")
 
 # Libraries that were found outside the system's folders are found there again by the installed sonde.

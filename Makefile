@@ -8,6 +8,8 @@
 #   make test-install      install from a clone, the source archive and the Debian package, and use each
 #   make test-portability  Clang, no optional parts, glibc 2.28 with GCC 8, Open MPI 5, MPICH 5; or some PARTS
 #   make test-container    build the CPU image with buildah, and run experiments in it; needs root
+#   make fuzz     libFuzzer on each reader, for FUZZ_SECONDS
+#   make soak     200 runs killed at random, and two of 30 minutes
 #   make lint     clang-format, clang-tidy, shellcheck, flake8, mypy, tsc, ESLint and Prettier
 #   make bench    overhead and accuracy, on real programs
 #   make bench-tune  what --tune gains; TUNE_FLAGS=--help lists its parts
@@ -21,13 +23,14 @@ PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 CTEST_FLAGS ?=
+FUZZ_SECONDS ?= 120
 
 CONFIGURE = cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all demo test-programs test test-gpu lint bench bench-tune install clean
-.PHONY: deb dist test-install test-portability test-container test-arm
+.PHONY: deb dist test-install test-portability test-container test-arm fuzz soak
 .NOTPARALLEL:
 
 all:
@@ -67,6 +70,16 @@ test-portability:
 test-container: all
 	@scripts/setup container
 	tests/container/check $(BUILD)
+
+fuzz:
+	@scripts/setup build test fuzz
+	cmake -S . -B $(BUILD)-fuzz --log-level=WARNING -DCMAKE_C_COMPILER=clang -DSONDE_SANITIZE=ON -DSONDE_FUZZ=ON
+	cmake --build $(BUILD)-fuzz --parallel $(JOBS) --target fuzzer
+	tests/fuzz/run $(BUILD)-fuzz $(FUZZ_SECONDS)
+
+soak: test-programs
+	printf '%s\n' flat_memory flat_memory_traced two_hundred_kills | \
+	    xargs -n 1 -P 3 tests/scenarios/run.sh $(BUILD) tests/scenarios/soak.sh
 
 lint:
 	@scripts/setup build test lint

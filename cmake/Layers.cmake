@@ -27,6 +27,12 @@ if(SONDE_SANITIZE)
     set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
     target_compile_options(sonde_base INTERFACE ${sanitizers} -O1 -g1)
     target_link_options(sonde_base INTERFACE ${sanitizers})
+    # Clang's includes adding 0 to NULL, which is how a loop over an empty array finds its end.
+    target_compile_options(sonde_base INTERFACE $<$<C_COMPILER_ID:Clang>:-fno-sanitize=pointer-overflow>)
+endif()
+if(SONDE_FUZZ)
+    target_compile_options(sonde_base INTERFACE -fsanitize=fuzzer-no-link)
+    target_link_options(sonde_base INTERFACE -fsanitize=fuzzer-no-link)
 endif()
 
 # sonde_layer(NAME LIBRARY...): the library sonde_NAME, from src/NAME and its folder for this architecture.
