@@ -266,6 +266,7 @@ static void end_track(struct process *process, guint position, uint64_t end_tick
     track_read(track, end_ticks);
     if (process->session->launch.traces)
         stream_finish(track, end_ticks);
+    recorder_end_events(process->session->recorder, track->id);
     track_write(track, recorder_events(process->session->recorder), end_ticks, TRACK_FINAL);
     process->ended_threads_counting_s += track_counting_s(track);
     process->dearest_thread_s = fmax(process->dearest_thread_s, track_counting_s(track) + track_timing_s(track));

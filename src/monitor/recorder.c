@@ -7,6 +7,7 @@ enum {
     EARLY_PERIOD_NS = 250000000,
     PERIOD_NS = 900000000,
     INTERVALS_PER_ELAPSED = 16,
+    WAITING_ROWS_MAX = 4096, /* threads and processes that have ended would otherwise pile up ever higher */
     NOTES_MAX = 50,
 };
 
@@ -84,6 +85,12 @@ void recorder_add_events(struct recorder *recorder, int64_t thread, const struct
         recorder->unwritten_events += (int64_t)count;
 }
 
+void recorder_end_events(struct recorder *recorder, int64_t thread)
+{
+    if (recorder->writer != NULL)
+        writer_end_events(recorder->writer, thread);
+}
+
 int64_t recorder_flush_events(struct recorder *recorder)
 {
     int64_t before = recorder->told_lost_events;
@@ -99,7 +106,8 @@ int64_t recorder_due_ns(const struct recorder *recorder)
 
 bool recorder_commits_at(const struct recorder *recorder, int64_t now_ns)
 {
-    return now_ns - recorder->committed_ns >= now_ns / INTERVALS_PER_ELAPSED;
+    return now_ns - recorder->committed_ns >= now_ns / INTERVALS_PER_ELAPSED ||
+           batch_row_count(recorder->events) > WAITING_ROWS_MAX;
 }
 
 static int error_number(const GError *error)

@@ -21,6 +21,7 @@ void recorder_note(struct recorder *recorder, bool data_is_missing, const char *
 
 /* See writer_add_events(). They are written with the next writing at the latest. */
 void recorder_add_events(struct recorder *recorder, int64_t thread, const struct event *events, size_t count);
+void recorder_end_events(struct recorder *recorder, int64_t thread);
 
 /* Writes them now. Returns how many have been lost since the last time that this was asked. */
 int64_t recorder_flush_events(struct recorder *recorder);

@@ -60,6 +60,14 @@ void batch_extend(struct batch *batch, const struct batch *other)
         add_rows(batch, table, other->rows[table]->data, other->rows[table]->len);
 }
 
+size_t batch_row_count(const struct batch *batch)
+{
+    size_t count = 0;
+    for (int table = 0; table < TABLE_COUNT; table++)
+        count += batch->rows[table]->len;
+    return count;
+}
+
 void batch_clear(struct batch *batch)
 {
     for (int table = 0; table < TABLE_COUNT; table++)

@@ -24,7 +24,7 @@ struct event_writer {
     event_sink *sink;
     void *data;
     GHashTable *streams;
-    GPtrArray *open;
+    GPtrArray *open, *ended;
     size_t gathered_bytes;
     GArray *sealed;
     GString *directory, *blocks;
@@ -48,6 +48,7 @@ struct event_writer *event_writer_new(ZSTD_CCtx *compressor, event_sink *sink, v
         .data = data,
         .streams = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, stream_free),
         .open = g_ptr_array_new(),
+        .ended = g_ptr_array_new(),
         .sealed = g_array_new(FALSE, FALSE, sizeof(struct sealed_block)),
         .directory = g_string_new(NULL),
         .blocks = g_string_new(NULL),
@@ -61,6 +62,7 @@ void event_writer_free(struct event_writer *writer)
         return;
     g_hash_table_unref(writer->streams);
     g_ptr_array_unref(writer->open);
+    g_ptr_array_unref(writer->ended);
     g_array_unref(writer->sealed);
     g_string_free(writer->directory, TRUE);
     g_string_free(writer->blocks, TRUE);
@@ -130,6 +132,25 @@ static void seal(struct event_writer *writer, struct stream *stream)
     stream->sealed = stream->added;
 }
 
+void event_writer_end(struct event_writer *writer, int64_t thread)
+{
+    struct stream *stream = g_hash_table_lookup(writer->streams, &thread);
+    if (stream)
+        g_ptr_array_add(writer->ended, stream);
+}
+
+/* One that is open again has a loss still to tell. */
+static void forget_ended(struct event_writer *writer)
+{
+    for (guint i = writer->ended->len; i-- > 0;) {
+        struct stream *stream = writer->ended->pdata[i];
+        if (stream->encoder)
+            continue;
+        g_ptr_array_remove_index_fast(writer->ended, i);
+        g_hash_table_remove(writer->streams, &stream->thread);
+    }
+}
+
 int64_t event_writer_flush(struct event_writer *writer)
 {
     g_autoptr(GPtrArray) open = writer->open;
@@ -143,6 +164,7 @@ int64_t event_writer_flush(struct event_writer *writer)
             write_chunk(writer);
     }
     write_chunk(writer);
+    forget_ended(writer);
     return writer->lost_events;
 }
 

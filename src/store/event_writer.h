@@ -13,6 +13,7 @@ struct event_writer;
 struct event_writer *event_writer_new(ZSTD_CCtx *compressor, event_sink *sink, void *data);
 void event_writer_free(struct event_writer *writer);
 void event_writer_add(struct event_writer *writer, int64_t thread, const struct event *events, size_t count);
+void event_writer_end(struct event_writer *writer, int64_t thread);
 int64_t event_writer_flush(struct event_writer *writer);
 
 #endif

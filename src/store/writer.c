@@ -180,6 +180,12 @@ void writer_add_events(struct writer *writer, int64_t thread, const struct event
     event_writer_add(writer->events, thread, events, count);
 }
 
+void writer_end_events(struct writer *writer, int64_t thread)
+{
+    if (writer->events)
+        event_writer_end(writer->events, thread);
+}
+
 int64_t writer_flush_events(struct writer *writer)
 {
     return writer->events ? event_writer_flush(writer->events) : 0;

@@ -24,6 +24,7 @@ void batch_add(struct batch *batch, enum table table, const void *row);
 
 /* Adds all rows of OTHER after those that BATCH has. */
 void batch_extend(struct batch *batch, const struct batch *other);
+size_t batch_row_count(const struct batch *batch);
 void batch_clear(struct batch *batch);
 
 struct writer;
@@ -46,6 +47,9 @@ bool writer_replace_tail(struct writer *writer, const struct batch *batch, GErro
  * if that fails they become an EVENT_LOSS. Events and the tail don't disturb each other.
  */
 void writer_add_events(struct writer *writer, int64_t thread, const struct event *events, size_t count);
+
+/* THREAD will have no more events, so that it can be forgotten once they are written. */
+void writer_end_events(struct writer *writer, int64_t thread);
 
 /* Appends all events that have gathered. Returns how many have been lost so far. */
 int64_t writer_flush_events(struct writer *writer);

@@ -272,6 +272,7 @@ static void what_cannot_be_written_becomes_a_loss(void **state)
     (void)signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &full);
     add_loops(run, 1, 10, 100);
+    writer_end_events(run->writer, 1);
     int64_t lost = writer_flush_events(run->writer);
     setrlimit(RLIMIT_FSIZE, &before);
     assert_int_equal(lost, 100 * LOOP_EVENTS);
