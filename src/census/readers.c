@@ -1,5 +1,6 @@
 #include "census/readers.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
@@ -85,12 +86,23 @@ static bool confine(const struct readers *readers)
             setresuid(readers->owner, readers->owner, readers->owner) == 0);
 }
 
+/* Above all the database, which is open for writing with root's rights. */
+static void close_inherited(const struct readers *readers, int kept)
+{
+    DIR *listing = opendir("/proc/self/fd");
+    if (listing == NULL)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing)) != NULL;) {
+        int fd = (int)g_ascii_strtoll(entry->d_name, NULL, 10);
+        if (fd > STDERR_FILENO && fd != kept && fd != readers->spool_fd && fd != dirfd(listing))
+            close(fd);
+    }
+    closedir(listing);
+}
+
 G_GNUC_NORETURN static void serve(const struct readers *readers, guint first, int fd)
 {
-    for (guint i = 0; i < readers->width; i++) {
-        if (readers->processes[i].pid != 0)
-            close(readers->processes[i].fd);
-    }
+    close_inherited(readers, fd);
     /* The next run needs as much memory again, and faulting it in would be a quarter of the work. */
     mallopt(M_MMAP_THRESHOLD, KEPT_BYTES / 8);
     mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
@@ -161,7 +173,8 @@ struct extract *readers_next(struct readers *readers, bool *broke)
     *broke = extract == NULL;
     if (extract == NULL) {
         stop(process);
-        g_autofree char *why = g_strdup_printf("it could not be read within %d s and %d GiB", LIMIT_S, LIMIT_GIB);
+        g_autofree char *why =
+            g_strdup_printf("it could not be read within %d s and %d GiB; --reload tries again", LIMIT_S, LIMIT_GIB);
         return extract_of_failure(why);
     }
     extract_vet(extract, (double)g_get_real_time() * 1e-6);

@@ -204,14 +204,18 @@ await() {
     wait_until test -e "$1"
 }
 
-# The process IDs of the monitors of runs within this scenario's folder.
-monitors() {
+# monitors_with VARIABLE [ARGUMENTS]: the process IDs of those whose VARIABLE names a place in this scenario's folder.
+monitors_with() {
     local pid
-    for pid in $(pgrep -f '^([^ ]*/qemu-aarch64 [^ ]* )?([^ ]*/)?sonde monitor$' || true); do
-        if grep -qszF "SONDE_RUN=$folder/" "/proc/$pid/environ"; then
+    for pid in $(pgrep -f '^([^ ]*/qemu-aarch64 [^ ]* )?([^ ]*/)?sonde monitor'"${2-}$" || true); do
+        if grep -qszF "$1=$folder/" "/proc/$pid/environ"; then
             echo "$pid"
         fi
     done
+}
+
+monitors() {
+    monitors_with SONDE_RUN
 }
 
 # signal_monitor SIGNAL

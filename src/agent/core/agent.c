@@ -223,6 +223,8 @@ __attribute__((constructor)) void agent_start(int argc, char **argv, char **envi
     if (environment == NULL)
         return;
     bool is_run = link_configure(environment);
+    if (!is_run)
+        census_yield_to_sanitizer();
     if (!(is_run || census_wants(environment)) || !census_is_last_agent())
         return;
     if (is_run)

@@ -39,14 +39,6 @@ enum {
 /* A process with one of these is being examined already. */
 #define OTHER_TOOLS "vgpreload_ libasan libtsan liblsan libhwasan libclang_rt libTAU libscorep libhpcrun libprofiler"
 
-/* AddressSanitizer asks for this, and without it refuses to start beside a preloaded library. */
-const char *__asan_default_options(void);
-
-__attribute__((visibility("default"))) const char *__asan_default_options(void)
-{
-    return ASAN_ALLOW_PRELOAD;
-}
-
 static struct word word_after(struct word word, size_t length)
 {
     return length < word.length ? (struct word){word.start + length, word.length - length} : word_of("");
@@ -85,6 +77,17 @@ bool census_is_last_agent(void)
 {
     const struct link_map *last = last_library_among(AGENT_FILE);
     return last == NULL || last->l_addr == (uintptr_t)__ehdr_start;
+}
+
+/* It passes over libraries that have no name. Its own options would do too, but those are the program's to set. */
+void census_yield_to_sanitizer(void)
+{
+    if (last_library_among("libasan libclang_rt.asan") == NULL)
+        return;
+    for (struct link_map *map = _r_debug.r_map; map != NULL; map = map->l_next) {
+        if (map->l_addr == (uintptr_t)__ehdr_start || starts_with_any(word_tail(word_of(map->l_name), "/"), AGENT_FILE))
+            map->l_name[0] = '\0';
+    }
 }
 
 static bool is_helper(struct word name)

@@ -7,6 +7,9 @@
 /* False if LD_PRELOAD names another installation's agent after this one. Only the last may act. */
 bool census_is_last_agent(void);
 
+/* Lets a program start whose AddressSanitizer refuses to run unless it is the first library. */
+void census_yield_to_sanitizer(void);
+
 /* Whether there is a spool, and this program belongs in it. For most it says no after one system call. */
 bool census_wants(char *const *environment);
 

@@ -28,6 +28,11 @@ static bool is_origin(const char *origin)
 static void keep_only(int listener)
 {
     int moved = (int)SYSTEM(SYS_fcntl, listener, F_DUPFD, MONITOR_LISTEN_FD + 1);
+    /* Before anything else needs a descriptor, of which there may be none left. */
+    for (int fd = 0; fd <= MONITOR_LISTEN_FD; fd++)
+        SYSTEM(SYS_close, fd);
+    if (moved < 0)
+        SYSTEM(SYS_exit_group, 1);
     int null = (int)SYSTEM(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
     for (int fd = 0; fd < MONITOR_LISTEN_FD; fd++)
         SYSTEM(SYS_dup3, null, fd, 0);

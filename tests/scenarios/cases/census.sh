@@ -13,12 +13,7 @@ census() {
 }
 
 job_monitors() {
-    local pid
-    for pid in $(pgrep -f '^sonde monitor --session=' || true); do
-        if grep -qszF "SONDE_SPOOL=$folder/" "/proc/$pid/environ"; then
-            echo "$pid"
-        fi
-    done
+    monitors_with SONDE_SPOOL ' --session=.*'
 }
 
 no_job_monitor_is_left() {
@@ -99,6 +94,21 @@ scenario_census_leaves_alone() {
     capture "${module[@]}" "SONDE_SPOOL=$folder/missing" "$bin/steps" work
     check_as_native
     [[ ! -e missing ]] || fail "a spool was made"
+    kill_job_monitors
+}
+
+scenario_census_without_descriptors() {
+    open_spool
+    native "$bin/steps" work
+    local limit monitor
+    for limit in 4 5 6 7; do
+        prlimit "--nofile=$limit" env true 2>/dev/null || continue
+        capture prlimit "--nofile=$limit" "${module[@]}" "SLURM_JOB_ID=$limit" "$bin/steps" work
+        check_as_native
+        for monitor in $(job_monitors); do
+            [[ $(readlink "/proc/$monitor/fd/"[12]) != *"$folder/out"* ]] || fail "the monitor holds the job's output"
+        done
+    done
     kill_job_monitors
 }
 
