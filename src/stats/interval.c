@@ -8,8 +8,13 @@
 /* Of the 5% in which an interval may miss, the rest is spent on skew and on stopping when the spread looks small. */
 static const double nominal_tails = 0.03;
 
-/* A steady drift misleads in one direction only. Longer series take in more waves that no line follows. */
-static const double level_tails_short = 0.1, level_tails_long = 0.02, level_short_runs = 20;
+/*
+ * How much of their trend is taken out of two series with up to so many runs together, and how often the result may
+ * miss. Simulated with drifts of any slope and with waves, these found the most while erring under 5% of the time.
+ */
+static const struct levelling {
+    double most_runs, trend_share, tails;
+} levellings[] = {{20, 1, 0.1}, {30, 0.75, 0.025}, {40, 0.75, 0.018}, {60, 0.75, 0.007}, {INFINITY, 1, 0.02}};
 
 /* The correlation of a short series is mostly chance, so it is shrunk as if there were this many more runs without any.
  */
@@ -118,10 +123,13 @@ struct interval interval_of_unpaired_ratio(struct series a, struct series b)
     double variance = variance_a + variance_b;
     double degrees = square(variance) / (square(variance_a) / of_a.degrees + square(variance_b) / of_b.degrees);
     struct interval plain = ratio_within(of_a.mean, of_b.mean, half_width(nominal_tails, variance, degrees));
-    double drift = exp((of_a.trend / of_a.mean + of_b.trend / of_b.mean) / 2);
-    double level_tails = CLAMP(level_tails_short * square(level_short_runs / (of_a.count + of_b.count)),
-                               level_tails_long, level_tails_short);
-    struct interval level = ratio_within(of_a.mean * drift, of_b.mean, half_width(level_tails, 4 * variance, degrees));
+    const struct levelling *levelling = levellings;
+    while (of_a.count + of_b.count > levelling->most_runs)
+        levelling++;
+    double drift = exp(levelling->trend_share * (of_a.trend / of_a.mean + of_b.trend / of_b.mean) / 2);
+    double level_variance = (1 + 3 * square(levelling->trend_share)) * variance;
+    struct interval level =
+        ratio_within(of_a.mean * drift, of_b.mean, half_width(levelling->tails, level_variance, degrees));
     if (!interval_has_bounds(plain))
         return plain;
     return (struct interval){plain.value, fmin(plain.low, level.low), fmax(plain.high, level.high)};

@@ -34,6 +34,7 @@ static const struct climate {
     {"skew", .noise = 0.02, .skew = 0.6},
     {"skew, slight drift", .noise = 0.02, .skew = 0.6, .slope = 0.0003},
     {"skew, drift", .noise = 0.02, .skew = 0.6, .slope = 0.001},
+    {"skew, more drift", .noise = 0.02, .skew = 0.6, .slope = 0.002},
     {"skew, steep drift", .noise = 0.02, .skew = 0.6, .slope = 0.005},
     {"skew, wander", .noise = 0.016, .skew = 0.6, .wander = 0.012, .persistence = 0.8},
     {"skew, slow wander", .noise = 0.016, .skew = 0.6, .wander = 0.012, .persistence = 0.95},
@@ -120,7 +121,8 @@ static void equal_commands_are_rarely_called_different(void **state)
     for (size_t i = 0; i < G_N_ELEMENTS(climates); i++)
         for (int take_turns = 0; take_turns < 2; take_turns++) {
             check(&climates[i], 0, take_turns, 0);
-            check(&climates[i], 0, take_turns, 5);
+            for (int rounds = 5; rounds <= 20; rounds *= 2)
+                check(&climates[i], 0, take_turns, rounds);
         }
 }
 
@@ -134,20 +136,23 @@ static void five_percent_is_found_under_two_percent_noise(void **state)
         check(climate, 0.05, true, 0);
         check(climate, -0.05, true, 0);
         /* Between two experiments, a drift of that size looks just like a change. */
-        if (climate->slope * MOST_ROUNDS < 0.01 && climate->wander == 0)
+        if (climate->slope * MOST_ROUNDS < 0.04 && climate->wander == 0)
             check(climate, 0.05, false, 0);
     }
 }
 
 static void print_rates(void)
 {
-    puts("percent             in turns: false (stop, 5, 10), found (stop, 10)   apart: the same");
+    puts("percent             in turns: false (stop, 5, 10, 20), found (stop, 10, 20)   apart: the same");
     for (size_t i = 0; i < G_N_ELEMENTS(climates); i++) {
         printf("%-20s", climates[i].name);
-        for (int turns = 1; turns >= 0; turns--)
-            printf(" | %5.1f %5.1f %5.1f  %5.1f %5.1f", 100 * rate(&climates[i], 0, turns, 0),
-                   100 * rate(&climates[i], 0, turns, 5), 100 * rate(&climates[i], 0, turns, 10),
-                   100 * rate(&climates[i], 0.05, turns, 0), 100 * rate(&climates[i], 0.05, turns, 10));
+        for (int turns = 1; turns >= 0; turns--) {
+            printf(" |");
+            for (int rounds = 0; rounds <= 20; rounds = 2 * rounds ?: 5)
+                printf(" %5.1f", 100 * rate(&climates[i], 0, turns, rounds));
+            for (int rounds = 0; rounds <= 20; rounds += 10)
+                printf(" %5.1f", 100 * rate(&climates[i], 0.05, turns, rounds));
+        }
         putchar('\n');
     }
 }
