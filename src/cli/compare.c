@@ -38,8 +38,8 @@ static int parse(int argc, char **argv, struct request *request)
         {"top", 0, 0, G_OPTION_ARG_FILENAME, (void *)&request->top, "Show N rows of each list, noise or not", "N"},
         {"by", 0, 0, G_OPTION_ARG_FILENAME, (void *)&request->by,
          "Within one experiment, compare variants that differ in this parameter", "NAME"},
-        {"fail-if-slower", 0, 0, G_OPTION_ARG_FILENAME, (void *)&request->limit, "Exit 3 if B is slower by more than this",
-         "PERCENT"},
+        {"fail-if-slower", 0, 0, G_OPTION_ARG_FILENAME, (void *)&request->limit,
+         "Exit 3 if B is slower by more than this", "PERCENT"},
         {"fail-if-inconclusive", 0, 0, G_OPTION_ARG_NONE, &request->fails_if_inconclusive,
          "With that, exit 4 unless B is shown to be within the limit", NULL},
         {0},
@@ -49,7 +49,8 @@ static int parse(int argc, char **argv, struct request *request)
         return status;
     g_autoptr(GError) error = NULL;
     if (!request->operands || g_strv_length(request->operands) > 2)
-        return cli_fail(EXIT_USAGE, "compare: name two runs or experiments, or one experiment; see `sonde compare --help`");
+        return cli_fail(EXIT_USAGE,
+                        "compare: name two runs or experiments, or one experiment; see `sonde compare --help`");
     if (request->top && !g_ascii_string_to_unsigned(request->top, 10, 1, G_MAXINT, &request->top_count, NULL))
         return cli_fail(EXIT_USAGE, "--top %s: not a number of rows; give one from 1 up", request->top);
     if (request->limit && !quantity_parse(request->limit, DIMENSION_FRACTION, &request->limit_fraction, &error))
@@ -72,13 +73,22 @@ static int judge(const struct request *request, const struct study *study)
     if (gate == GATE_BROKEN)
         return cli_fail(EXIT_SLOWER, "--fail-if-slower: %s has no successful run",
                         worst->measures[MEASURE_TIME].sides[SIDE_A].value > 0 ? b : a);
-    if (gate == GATE_SLOWER)
+    if (gate == GATE_SLOWER && ratio.low > 1 + request->limit_fraction)
         return cli_fail(EXIT_SLOWER, "--fail-if-slower: %s is slower than %s by more than %s: %s (%s)", b, a,
                         request->limit, change, basis);
+    if (gate == GATE_SLOWER && *bounds)
+        return cli_fail(EXIT_SLOWER, "--fail-if-slower: %s is slower than %s, probably by more than %s: %s (%s)", b, a,
+                        request->limit, change, basis);
+    if (gate == GATE_SLOWER)
+        return cli_fail(EXIT_SLOWER,
+                        "--fail-if-slower: %s took over %s longer than %s: %s. That goes by the times alone and may be "
+                        "noise, since a single run gives no interval; `sonde bench` repeats a command",
+                        b, request->limit, a, change);
     if (gate == GATE_UNDECIDED)
-        return cli_fail(request->fails_if_inconclusive ? EXIT_INCONCLUSIVE : 0,
-                        "--fail-if-slower: it is not known whether %s is within %s of %s: %s (%s); more runs would tell", b,
-                        request->limit, a, change, basis);
+        return cli_fail(
+            request->fails_if_inconclusive ? EXIT_INCONCLUSIVE : 0,
+            "--fail-if-slower: it is not known whether %s is within %s of %s: %s (%s); more runs would tell", b,
+            request->limit, a, change, basis);
     return 0;
 }
 

@@ -1,5 +1,7 @@
 #include "compare/comparison.h"
 
+#include "render/words.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -59,7 +61,8 @@ static void warn_of_side(struct comparison *comparison, int which)
     if (digest->charges->len == 0)
         warn(comparison, "%c has no time in any function, so none is compared.", letter);
     if (side->queued_share >= QUEUED_NOTABLE_SHARE)
-        warn(comparison, "%c waited for a CPU %.0f%% of the time, which counts as computing.", letter, 100 * side->queued_share);
+        warn(comparison, "%c waited for a CPU %.0f%% of the time, which counts as computing.", letter,
+             100 * side->queued_share);
 }
 
 static void warn_of_strangers(struct comparison *comparison)
@@ -67,12 +70,35 @@ static void warn_of_strangers(struct comparison *comparison)
     bool has_function = false;
     for (guint i = 0; i < comparison->contrasts->len; i++) {
         const struct contrast *contrast = contrast_at(comparison, i);
-        if (contrast->kind == CHARGE_FUNCTION && contrast->sides[SIDE_A].is_present && contrast->sides[SIDE_B].is_present)
+        if (contrast->kind == CHARGE_FUNCTION && contrast->sides[SIDE_A].is_present &&
+            contrast->sides[SIDE_B].is_present)
             return;
         has_function |= contrast->kind == CHARGE_FUNCTION;
     }
     if (has_function)
         warn(comparison, "A and B have no function in common, so they may be different programs.");
+}
+
+bool comparison_is_distorted(const struct comparison *comparison)
+{
+    const struct side *a = comparison->sides[SIDE_A], *b = comparison->sides[SIDE_B];
+    const struct interval *time = comparison->measures[MEASURE_TIME].sides;
+    double gap_s = fabs(b->overhead_s - a->overhead_s);
+    return a->digests->len > 0 && b->digests->len > 0 &&
+           gap_s >= NOTABLE_CHANGE * fmin(time[SIDE_A].value, time[SIDE_B].value) &&
+           gap_s >= MINOR_SHARE * fabs(time[SIDE_B].value - time[SIDE_A].value);
+}
+
+static void warn_of_overhead(struct comparison *comparison)
+{
+    if (!comparison_is_distorted(comparison))
+        return;
+    g_autofree char *of_a = words_duration(1e9 * comparison->sides[SIDE_A]->overhead_s);
+    g_autofree char *of_b = words_duration(1e9 * comparison->sides[SIDE_B]->overhead_s);
+    warn(comparison,
+         "sonde itself added about %s to A and %s to B, which distorts the change and the shares. It starts more "
+         "slowly on binaries that it has not seen before.",
+         of_a, of_b);
 }
 
 static bool have_same_merit(const struct side *a, const struct side *b)
@@ -109,6 +135,7 @@ struct comparison *comparison_new(struct side *a, struct side *b, guint most_run
     comparison->scaling = scaling_of(comparison);
     warn_of_side(comparison, SIDE_A);
     warn_of_side(comparison, SIDE_B);
+    warn_of_overhead(comparison);
     warn_of_strangers(comparison);
     return comparison;
 }

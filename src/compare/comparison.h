@@ -15,7 +15,7 @@ struct account {
     bool is_present;
     const char *module, *engine; /* as in struct charge */
     struct figure time;          /* its interval holds the spread between runs too */
-    double noise_ns; /* how far chance alone reaches, without what the method of estimating may miss */
+    double noise_ns;             /* how far chance alone reaches, without what the method of estimating may miss */
     double parts_ns[PART_COUNT];
     struct count calls;
 };
@@ -26,9 +26,9 @@ struct contrast {
     const char *name, *hint;
     struct account sides[SIDE_COUNT];
     double change_ns;
-    double share;  /* of the change in wall time; NAN if that has not changed */
+    double share;   /* of the change in wall time; NAN if that has not changed */
     bool is_likely; /* the change is beyond the noise of both sides */
-    bool is_clear; /* and beyond their whole intervals */
+    bool is_clear;  /* and beyond their whole intervals */
 };
 
 /* A fact, which may be the same on both sides. It owns its texts; a value is NULL where a side lacks it. */
@@ -105,6 +105,9 @@ void comparison_free(struct comparison *comparison);
 
 /* Whether the time has changed enough to ask why. */
 bool comparison_has_changed(const struct comparison *comparison);
+
+/* Whether sonde itself held up one side so much longer than the other that the ratio misleads. */
+bool comparison_is_distorted(const struct comparison *comparison);
 
 /* What accounts best for a change, or NULL. */
 const struct contrast *comparison_blame(const struct comparison *comparison);

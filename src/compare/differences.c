@@ -1,6 +1,8 @@
 /* What differs between the machines, settings and inputs of two sides, and how likely each is to matter. */
 #include "compare/comparison.h"
 
+#include "render/words.h"
+
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
@@ -9,7 +11,9 @@
 
 enum {
     UNLISTED = -1, /* it changes from run to run, or is told elsewhere */
+    WEIGHT_OVERHEAD = 82,
     WEIGHT_QUEUED = 58,
+    WEIGHT_UNLIKELY = 20,
 };
 
 /* The first that matches counts. */
@@ -93,6 +97,13 @@ static bool is_told_twice(const struct side *side, const char *key)
            named_texts_get(side->variant->environment, key + strlen("parameter."));
 }
 
+/* A run knows a large input by its size alone, and an experiment by its hash too. */
+static bool is_hashed_once(const char *key, const char *a, const char *b)
+{
+    return b && g_str_has_prefix(key, "input.") && g_str_has_prefix(a, "sha256") != g_str_has_prefix(b, "sha256") &&
+           (g_str_has_suffix(a, b) || g_str_has_suffix(b, a));
+}
+
 static void add_recorded(const struct comparison *comparison, GArray *facts)
 {
     for (int which = 0; which < SIDE_COUNT; which++) {
@@ -103,7 +114,7 @@ static void add_recorded(const struct comparison *comparison, GArray *facts)
             const struct fact_rule *rule = rule_of(key);
             const char *others = side_fact(other, key);
             if (rule->weight == UNLISTED || is_told_twice(comparison->sides[which], key) ||
-                (others ? which == SIDE_B : !can_know(other, key)))
+                is_hashed_once(key, value, others) || (others ? which == SIDE_B : !can_know(other, key)))
                 continue;
             if (others || !g_str_has_prefix(key, "binding."))
                 add_fact(facts, key, rule->kind, rule->weight, which == SIDE_A ? value : NULL,
@@ -118,6 +129,23 @@ static void add_count(GArray *facts, const char *what, int64_t a, int64_t b)
     add_fact(facts, what, "scale", WEIGHT_SCALE, of_a, of_b);
 }
 
+/* A delay that has grown by GROWTH from A to B is no cause of a change the other way. */
+static int weigh_delay(const struct comparison *comparison, double growth, int weight)
+{
+    return growth * (comparison->measures[MEASURE_TIME].ratio.value - 1) > 0 ? weight : WEIGHT_UNLIKELY;
+}
+
+static void add_overhead(const struct comparison *comparison, GArray *facts)
+{
+    const struct side *a = comparison->sides[SIDE_A], *b = comparison->sides[SIDE_B];
+    const struct interval *time = comparison->measures[MEASURE_TIME].sides;
+    double growth_s = b->overhead_s - a->overhead_s;
+    bool is_major = 2 * fabs(growth_s) >= fabs(time[SIDE_B].value - time[SIDE_A].value);
+    g_autofree char *of_a = words_duration(1e9 * a->overhead_s), *of_b = words_duration(1e9 * b->overhead_s);
+    add_fact(facts, "sonde's own overhead", "setting",
+             is_major ? weigh_delay(comparison, growth_s, WEIGHT_OVERHEAD) : WEIGHT_UNLIKELY, of_a, of_b);
+}
+
 static void add_derived(const struct comparison *comparison, GArray *facts)
 {
     const struct side *a = comparison->sides[SIDE_A], *b = comparison->sides[SIDE_B];
@@ -125,11 +153,14 @@ static void add_derived(const struct comparison *comparison, GArray *facts)
         return;
     add_count(facts, "ranks", a->scale.ranks, b->scale.ranks);
     add_count(facts, "threads", a->scale.threads, b->scale.threads);
+    if (comparison_is_distorted(comparison))
+        add_overhead(comparison, facts);
     if (!(fabs(a->queued_share - b->queued_share) >= QUEUED_NOTABLE_SHARE))
         return;
     g_autofree char *of_a = g_strdup_printf("%.0f%%", 100 * a->queued_share);
     g_autofree char *of_b = g_strdup_printf("%.0f%%", 100 * b->queued_share);
-    add_fact(facts, "waiting for a CPU", "machine", WEIGHT_QUEUED, of_a, of_b);
+    add_fact(facts, "waiting for a CPU", "machine",
+             weigh_delay(comparison, b->queued_share - a->queued_share, WEIGHT_QUEUED), of_a, of_b);
 }
 
 static void difference_clear(void *data)

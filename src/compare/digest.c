@@ -83,7 +83,8 @@ static void state_hosts(struct digest *digest, const struct profile *profile)
     state(digest, "hosts", g_strdup_printf("%u", hosts->len));
     for (guint i = 0; i < hosts->len; i++) {
         const struct host *host = &g_array_index(hosts, struct host, i);
-        const char *const known[][2] = {{"host", host->name}, {"cpu.name", host->cpu}, {"kernel.release", host->kernel}};
+        const char *const known[][2] = {
+            {"host", host->name}, {"cpu.name", host->cpu}, {"kernel.release", host->kernel}};
         for (size_t k = 0; k < G_N_ELEMENTS(known); k++)
             if (known[k][1] && *known[k][1] && (k == 0 || !profile->resources->is_recorded))
                 digest_add_fact(digest->facts, known[k][0], known[k][1]);
@@ -179,7 +180,8 @@ static void divide_among_teams(struct digest *digest, const struct openmp_profil
     double in_mpi_ns = digest->expenses_ns[EXPENSE_RANK_WAITS] + digest->expenses_ns[EXPENSE_COMMUNICATION];
     spend(digest, EXPENSE_THREAD_WAITS, openmp->lost_ns[THREADS_WAITING] + openmp->lost_ns[THREADS_UNUSED]);
     spend(digest, EXPENSE_THREAD_RUNTIME, openmp->lost_ns[THREADS_RUNTIME]);
-    spend(digest, EXPENSE_SERIAL, openmp->lost_ns[THREADS_SERIAL] - in_mpi_ns * (1 - 1 / (double)digest->scale.threads));
+    spend(digest, EXPENSE_SERIAL,
+          openmp->lost_ns[THREADS_SERIAL] - in_mpi_ns * (1 - 1 / (double)digest->scale.threads));
 }
 
 /* Of threads that no runtime tells about, all time that no function has is waiting. */
@@ -206,7 +208,8 @@ static void divide(struct digest *digest, const struct explanation *explanation)
     if (mpi && mpi->efficiency.parallel.quality != QUALITY_UNAVAILABLE)
         divide_among_ranks(digest, mpi);
     else if (openmp)
-        spend(digest, EXPENSE_STARTUP, digest->expenses_ns[EXPENSE_WORK] - openmp->window_ns * scale_units(digest->scale));
+        spend(digest, EXPENSE_STARTUP,
+              digest->expenses_ns[EXPENSE_WORK] - openmp->window_ns * scale_units(digest->scale));
     if (digest->is_openmp)
         divide_among_teams(digest, openmp);
     else if (digest->scale.threads > 1)
@@ -233,6 +236,7 @@ static struct digest *digest_of(const struct explanation *explanation, const str
         .wall_s = facts->wall_ns > 0 ? facts->wall_ns / 1e9 : NAN,
         .energy_j = energy.quality <= QUALITY_ESTIMATED && energy.value > 0 ? energy.value : NAN,
         .queued_share = queued_share_of(profile),
+        .overhead_s = (overhead_total_ns(&facts->overhead) - facts->overhead.monitor_ns) / 1e9,
         .has_failed = facts->has_exit_code && facts->exit_code != 0,
         .is_complete = facts->is_complete && !facts->is_running,
         .scale = scale_of(explanation, charger),

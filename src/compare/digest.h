@@ -34,7 +34,8 @@ struct region_loss {
 
 struct digest {
     double wall_s, energy_j; /* NAN if not known */
-    double queued_share; /* of the time in which its threads could run, that which they waited for a CPU; or NAN */
+    double queued_share;     /* of the time in which its threads could run, that which they waited for a CPU; or NAN */
+    double overhead_s;       /* how long sonde itself held it up, by estimate */
     bool has_failed, is_complete;
     struct scale scale;
     bool is_openmp, is_charm;

@@ -248,7 +248,8 @@ char *compare_say_cause(const struct comparison *comparison)
     g_string_append_c(text, '.');
     if (first)
         append_rivals(text, comparison);
-    if (g_str_has_prefix(text->str, "the ") || g_str_has_prefix(text->str, "only "))
+    if (g_str_has_prefix(text->str, "the ") || g_str_has_prefix(text->str, "only ") ||
+        g_str_has_prefix(text->str, "waiting "))
         text->str[0] = g_ascii_toupper(text->str[0]);
     return g_string_free(text, FALSE);
 }

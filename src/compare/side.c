@@ -187,10 +187,12 @@ void side_study(struct side *side, guint most)
     side->facts = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < side->digests->len; i++) {
         side->queued_share += side_digest(side, i)->queued_share / side->digests->len;
+        side->overhead_s += side_digest(side, i)->overhead_s / side->digests->len;
         GHashTableIter at;
         g_hash_table_iter_init(&at, side_digest(side, i)->facts);
         for (void *key, *value; g_hash_table_iter_next(&at, &key, &value);)
-            digest_add_fact(side->facts, key, value);
+            if (!side->experiment || !g_str_has_prefix(key, "input.")) /* it knows them better */
+                digest_add_fact(side->facts, key, value);
     }
     if (side->experiment)
         state_experiment(side);

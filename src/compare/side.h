@@ -19,7 +19,7 @@ struct side {
     const struct variant *variant;
     GArray *values[MEASURE_COUNT]; /* double, by round; NAN where it failed */
     guint run_count, failed_count; /* those that count, and those that don't */
-    double start_unix_s; /* of its first trial */
+    double start_unix_s;           /* of its first trial */
     GPtrArray *runs;               /* the folders of those that count */
     char *typical_run;             /* the one nearest to the median time; NULL if none counts */
 
@@ -27,8 +27,8 @@ struct side {
     GPtrArray *digests;
     guint unreadable_count;
     struct scale scale;
-    double queued_share; /* the mean of the digests' */
-    GHashTable *facts; /* as in a digest */
+    double queued_share, overhead_s; /* the means of the digests' */
+    GHashTable *facts;               /* as in a digest */
 };
 
 static inline struct series side_series(const struct side *side, enum measure measure)

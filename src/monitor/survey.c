@@ -2,6 +2,7 @@
 
 #include "plan/elf_file.h"
 #include "sensors/environment.h"
+#include "sensors/inputs.h"
 #include "sensors/sensors.h"
 
 #include <string.h>
@@ -18,7 +19,9 @@ enum {
 struct survey {
     struct session *session;
     struct sensors *sensors;
-    int64_t start_raw_ns;
+    int64_t start_raw_ns, start_unix_ns;
+    GStrv command, inputs; /* the thread's, until it has finished */
+    const char *directory;
     GThread *thread;
     GAsyncQueue *orders, *answers; /* each carries one message: "finish", and "finished" */
     int cpu_us;                    /* atomic */
@@ -46,6 +49,8 @@ static gpointer sense(gpointer data)
         wait_ns = MAX(due_ns - file_time_ns(survey), 0);
     } while (g_async_queue_timeout_pop(survey->orders, (guint64)(wait_ns + wait_ns / 1000) / 1000 + 1) == NULL);
     sensors_read(survey->sensors, true);
+    if (survey->command != NULL)
+        survey->inputs = inputs_describe(survey->command, survey->directory, survey->start_unix_ns);
     g_async_queue_push(survey->answers, survey);
     return NULL;
 }
@@ -62,6 +67,9 @@ struct survey *survey_new(struct session *session)
     *survey = (struct survey){
         .session = session,
         .start_raw_ns = clock_read_ns(CLOCK_MONOTONIC_RAW) - tick_clock_update(&session->clock),
+        .start_unix_ns = clock_read_ns(CLOCK_REALTIME_COARSE), /* that of files */
+        .command = session->job == NULL ? g_strdupv(session->launch.command) : NULL,
+        .directory = g_intern_string(session->launch.directory),
         .orders = g_async_queue_new(),
         .answers = g_async_queue_new(),
         .binaries = g_hash_table_new(NULL, NULL),
@@ -73,9 +81,8 @@ struct survey *survey_new(struct session *session)
     if (*root != '\0')
         recorder_note(session->recorder, false, "The sensors were read from %s, not from the machine.", root);
     static const struct source *const no_sources[] = {NULL};
-    survey->sensors =
-        sensors_new(&(struct sensors_setup){session->job != NULL ? no_sources : sources, root, file_time_ns, survey,
-                                            g_intern_string(session->launch.directory)});
+    survey->sensors = sensors_new(&(struct sensors_setup){session->job != NULL ? no_sources : sources, root,
+                                                          file_time_ns, survey, survey->directory});
     survey->thread = g_thread_try_new("sensors", sense, survey, NULL);
     return survey;
 }
@@ -85,6 +92,8 @@ void survey_free(struct survey *survey)
     if (survey == NULL || survey->thread != NULL) /* a source that hangs ends with the monitor */
         return;
     sensors_free(survey->sensors);
+    g_strfreev(survey->command);
+    g_strfreev(survey->inputs);
     g_async_queue_unref(survey->orders);
     g_async_queue_unref(survey->answers);
     g_hash_table_unref(survey->binaries);
@@ -224,10 +233,13 @@ void survey_finish(struct survey *survey)
         g_auto(GStrv) own = g_get_environ();
         survey_add_environment(survey, own);
     }
-    if (survey->thread != NULL && g_async_queue_timeout_pop(survey->answers, PATIENCE_US) != NULL)
-        g_thread_join(g_steal_pointer(&survey->thread));
-    else
+    if (survey->thread == NULL || g_async_queue_timeout_pop(survey->answers, PATIENCE_US) == NULL) {
         sensors_give_up(survey->sensors);
+        return;
+    }
+    g_thread_join(g_steal_pointer(&survey->thread));
+    for (char **fact = survey->inputs; fact != NULL && *fact != NULL; fact += 2)
+        add_fact(survey, fact[0], fact[1]);
 }
 
 void survey_write(struct survey *survey, struct batch *increments, bool commit)

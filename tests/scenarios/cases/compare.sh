@@ -24,8 +24,23 @@ scenario_compare_planted_slowdown() {
     check_text out "Two single runs can't give an interval" 'planted accounts for'
     capture "$sonde" compare a b --fail-if-slower 3%
     check_status 3
+    check_text err 'goes by the times alone and may be noise'
     capture "$sonde" compare b a --fail-if-slower 3% --fail-if-inconclusive
     check_status 4
+}
+
+scenario_compare_inputs() {
+    local run
+    echo same >same.txt
+    for run in a b; do
+        echo "$run" >small.txt
+        truncate -s +2M large.bin
+        touch -d yesterday same.txt small.txt large.bin
+        measure "$run" sh -c 'echo $$ >"$0"' output.txt same.txt --in=small.txt "$folder/large.bin"
+    done
+    compare a b
+    check '[.differences[] | select(.kind == "input") | [.what, .b]] ==
+        [["input.large.bin", "4194304 bytes"], ["input.small.txt", "sha256 0263829989b6fd95, 2 bytes"]]'
 }
 
 scenario_compare_swapped_blas() {
