@@ -9,6 +9,8 @@ foreach(case_file IN LISTS case_files)
     if(case_file MATCHES "/(real|slurm)\\.sh$")
         list(APPEND labels real)
         set(timeout_s 600)
+    elseif(CMAKE_CROSSCOMPILING)
+        set(timeout_s 600)
     endif()
 
     file(STRINGS ${case_file} definitions REGEX "^scenario_[a-z0-9_]+\\(\\)")

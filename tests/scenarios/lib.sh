@@ -14,6 +14,10 @@ native_status=0
 # The process groups that `start` began.
 started=()
 
+# That of the programs, which under tests/arm/emulate is not the machine's.
+processor=${SONDE_TEST_SYSROOT:+aarch64}
+readonly processor=${processor:-$(uname -m)}
+
 # With the default budget, a function with fewer calls than this has no excuse for an inexact count.
 # Under an emulator, calls cost a hundred times as much.
 HOT_CALLS=100000
@@ -28,8 +32,6 @@ enter_scenario() {
     export checkout=$2
     sonde=$build/bin/sonde
     bin=$build/tests/scenarios/programs/bin
-    # shellcheck disable=SC2034 # the scenarios use it
-    processor=${SONDE_TEST_SYSROOT:+aarch64} && processor=${processor:-$(uname -m)}
     folder=$(mktemp -d -t sonde-scenario.XXXXXX)
     cd "$folder" || exit
     folder=$(pwd -P)
@@ -159,6 +161,8 @@ capture() {
     echo "+ $*"
     status=0
     "$@" >out 2>err || status=$?
+    # An emulator tells of every process that dies of a signal, and sonde does die of its command's.
+    [[ -z ${SONDE_TEST_SYSROOT:-} ]] || sed -i '/^qemu: uncaught target signal/d' err
 }
 
 # native COMMAND...: the reference for check_as_native.

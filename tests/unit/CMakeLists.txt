@@ -42,7 +42,7 @@ foreach(source IN LISTS tests)
     add_executable(test_${name} ${source})
     target_link_libraries(test_${name} PRIVATE ${layer}_test_helpers)
     add_test(NAME unit.${name} COMMAND test_${name})
-    set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 120)
+    set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT $<IF:$<BOOL:${CMAKE_CROSSCOMPILING}>,600,120>)
 endforeach()
 
 # Libraries and programs that a layer's tests read.

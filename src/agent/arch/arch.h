@@ -17,6 +17,7 @@
  *   arch_frame_address(registers)            the same at a call's entry and return; lower for deeper calls
  *   arch_jump_frame_address(buffer)          that of a call from the function that filled glibc's jmp_buf
  *   arch_frame_return_address(address)       the return address that is saved there, without a signature
+ *   arch_is_like_mapping(word)               whether it looks like an address of those that the kernel chooses
  *   arch_increment(counter)                  adds 1 in a way that a signal can't split; it need not be atomic
  *   arch_prefetch_for_writing(place)         a hint
  *   arch_stub_control(resume)                the control word of the stub whose moved code starts at RESUME

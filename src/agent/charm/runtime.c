@@ -48,7 +48,7 @@ wrapper *charm_wrapper_for(const struct wrap_rule *rule, uint32_t number, uintpt
 /* Of the heap, in a position-independent program or a fixed one, or of a mapping. */
 static ALWAYS_INLINE bool is_like_address(uint64_t word)
 {
-    return (word >> 44) - 5 < 3 || (word % 8 == 0 && word - 0x400000 < UINT32_MAX);
+    return arch_is_like_mapping(word) || (word % 8 == 0 && word - 0x400000 < UINT32_MAX);
 }
 
 /* Addresses are left out: unpacking moves those of a message's arrays, and no others. */

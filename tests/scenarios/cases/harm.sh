@@ -20,7 +20,10 @@ scenario_exceptions_llvm_runtime() {
 }
 
 # This unwinder overwrites saved return addresses, so no call may be timed.
-scenario_exceptions_nongnu_unwind() { only_counted exceptions_nongnu_unwind; }
+scenario_exceptions_nongnu_unwind() {
+    [[ $processor == x86_64 ]] || skip "this unwinder is built to handle exceptions only on x86-64"
+    only_counted exceptions_nongnu_unwind
+}
 
 # only_counted PROGRAM
 only_counted() {

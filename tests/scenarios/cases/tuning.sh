@@ -2,7 +2,7 @@
 # The tuner: results stay right whichever way a call goes. No time is asserted; tests/unit/tuning has the learning rule.
 # shellcheck disable=SC2016,SC2154 # the dollars are jq's, and lib.sh sets the variables
 
-readonly libraries=/usr/lib/x86_64-linux-gnu
+readonly libraries=/usr/lib/$processor-linux-gnu
 
 # Programs get the reference BLAS and LAPACK, and OpenBLAS is there to stand in.
 need_backends() {

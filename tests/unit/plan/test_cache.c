@@ -140,12 +140,13 @@ static void distrusts_what_others_could_write(void **state)
 
 static void distrusts_another_owner(void **state)
 {
-    if (geteuid() != 0) {
-        print_message("skipped: only root can give a file away\n");
+    char *path = store_one(*state);
+    if (chown(path, 12345, 12345) != 0) {
+        g_free(path);
+        print_message("skipped: only root can give a file away, and only where there are other users\n");
         skip();
     }
-    g_autofree char *entry = store_one(*state);
-    assert_int_equal(chown(entry, 12345, 12345), 0);
+    g_free(path);
     assert_false(opens_cached(FIXTURE("hazards"), *state));
     assert_int_equal(chown(*state, 12345, 12345), 0);
     assert_false(opens_cached(FIXTURE("hazards"), *state));

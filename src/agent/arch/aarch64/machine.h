@@ -94,6 +94,12 @@ static inline uintptr_t arch_jump_frame_address(const uint64_t *buffer)
     return buffer[13] ^ arch_host.pointer_key;
 }
 
+/* With 47 or 48 address bits, or with 39. */
+static inline bool arch_is_like_mapping(uint64_t word)
+{
+    return (word >> 44) - 5 < 11 || (word >> 36) - 5 < 3;
+}
+
 static inline void arch_increment(uint64_t *counter) // NOLINT(readability-non-const-parameter): the builtin writes it
 {
     __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED);

@@ -4,6 +4,7 @@
 
 #include "shm/stub.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define ARCH_PAGE_BYTES ((uintptr_t)4096)
@@ -95,6 +96,11 @@ static inline uintptr_t arch_jump_frame_address(const uint64_t *buffer)
     uint64_t key;
     __asm__("mov %%fs:0x30, %0" : "=r"(key));
     return ((buffer[6] >> 17 | buffer[6] << 47) ^ key) - 8;
+}
+
+static inline bool arch_is_like_mapping(uint64_t word)
+{
+    return (word >> 44) - 5 < 3;
 }
 
 static inline void arch_increment(uint64_t *counter) // NOLINT(readability-non-const-parameter): the assembly writes it

@@ -84,10 +84,12 @@ static void state(void)
         REQUIRE(ddot_(&(int){64}, x, &unit, x, &unit) == 1);
         REQUIRE(errno == EDOM && fetestexcept(FE_ALL_EXCEPT) == 0 && dlerror() == NULL);
     }
-    feenableexcept(FE_INVALID | FE_DIVBYZERO);
+    int traps = feenableexcept(FE_INVALID | FE_DIVBYZERO) == -1 ? 0 : FE_INVALID | FE_DIVBYZERO;
+    if (traps == 0) /* most Arm processors can't, and this is treated alike */
+        fesetround(FE_UPWARD);
     for (int round = 0; round < ROUNDS; round++)
         daxpy_(&(int){32}, &one, x, &unit, x + 32, &unit);
-    REQUIRE(x[32] == ROUNDS && fegetexcept() == (FE_INVALID | FE_DIVBYZERO));
+    REQUIRE(x[32] == ROUNDS && fegetexcept() == traps);
 }
 
 /* The least workspace that LAPACK allows, with a guard behind it. */
