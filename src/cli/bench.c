@@ -113,6 +113,9 @@ static char *read_source(const char *file, size_t *size, int *status)
     g_autoptr(GError) error = NULL;
     g_autofree char *program = !strchr(file, '.') || files_is_binary(file) ? child_find_program(file) : NULL;
     char *source = files_is_binary(file) ? NULL : record_read_file(file, DESCRIPTION_BYTES_MAX, size, &error);
+    if (source && g_str_has_prefix(source, "#!") && !strstr(source, "sonde bench") &&
+        !g_regex_match_simple("\\.ya?ml$", file, G_REGEX_RAW, 0))
+        g_clear_pointer(&source, g_free);
     if (!source && (program || !error))
         *status = cli_fail(EXIT_USAGE, "%s: it is a program, not an experiment's file; write `sonde bench -- %s`", file,
                            file);

@@ -133,27 +133,6 @@ static int choose_folder(struct request *request)
     return 0;
 }
 
-/* Opening a place may fetch an image, so until the user agrees there is only the request. */
-static json_t *place_of_request(const struct place_request *request)
-{
-    if (!request->image && g_strcmp0(request->name ?: "local", "local") == 0)
-        return NULL;
-    json_t *place = json_object();
-    const char *const texts[][2] = {{"name", request->name},
-                                    {"image", request->image},
-                                    {"image_id", request->image_id},
-                                    {"image_digest", request->image_digest},
-                                    {"gpus", request->gpus}};
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        if (texts[i][1])
-            json_object_set_new(place, texts[i][0], record_text(texts[i][1]));
-    if (request->options)
-        json_object_set_new(place, "options", record_words(request->options));
-    if (request->mounts)
-        json_object_set_new(place, "mounts", record_words(request->mounts));
-    return place;
-}
-
 static int survey_and_show(struct request *request)
 {
     static const char *const on_hosts[] = {"local", "slurm", "sbatch", "srun", NULL};
@@ -164,7 +143,8 @@ static int survey_and_show(struct request *request)
     g_autoptr(GError) error = NULL;
     if (!supplies_gather(request->description, &rules, &error))
         return experimenting_fail(error);
-    json_t *shown = place_of_request(place);
+    /* Opening a place may fetch an image, so until the user agrees there is only the request. */
+    json_t *shown = place->image || strcmp(place->name ?: "local", "local") != 0 ? place_request_json(place) : NULL;
     request->survey = reproduction_survey(request->original, request->description, !shown);
     FILE *out = request->options.is_dry ? stdout : stderr;
     g_autoptr(GString) text = g_string_new(NULL);

@@ -74,6 +74,11 @@ static bool read_fields(const struct scope *scope, bool is_merit, struct fields 
         return false;
     for (int i = 0; i < FIELD_COUNT; i++) {
         const struct node *node = fields->nodes[i];
+        if (node && node->kind == NODE_LIST &&
+            (i <= FIELD_PATTERN || (!is_merit && (i == FIELD_CONTAINS || i == FIELD_ABSENT))))
+            return node_refuse(node, error,
+                               "a check looks for one text; list several under `checks:`, each with a "
+                               "dash, or put this in 'quotes'");
         if (node && !(fields->texts[i] =
                           placeholders_fill(scope, node, i == FIELD_PATTERN ? FILLING_PATTERN : FILLING_PLAIN, error)))
             return false;

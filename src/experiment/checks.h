@@ -26,9 +26,6 @@ void check_free(struct check *check);
 /* Whether the value is only noted, and held against nothing. */
 bool check_only_notes(const struct check *check);
 
-/* NULL if VALUE passes, else why not. The caller frees it. */
-char *check_judge(const struct check *check, const char *value);
-
 /*
  * Reads the files, which may be of any size and hold any bytes, and sets TRIAL's results and figure of merit. If a
  * check fails, the trial becomes incorrect. OUTPUTS are the paths of stdout and stderr.

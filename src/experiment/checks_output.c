@@ -50,7 +50,8 @@ static bool is_equal(const struct check *check, const char *value)
     return fabs(number - expected) <= check->tolerance * (1 + 1e-9);
 }
 
-char *check_judge(const struct check *check, const char *value)
+/* NULL if VALUE passes, else why not. */
+static char *check_judge(const struct check *check, const char *value)
 {
     double number = 0;
     if (check->is_forbidden)

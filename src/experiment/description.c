@@ -122,6 +122,8 @@ static bool read_repeats(const struct node *const *keys, struct repeats *repeats
     bool is_usual = !most && !total && !keys[KEY_PRECISION] && !keys[KEY_RUNS], warms = true;
     *repeats =
         (struct repeats){USUAL_WARMUPS, USUAL_LEAST, USUAL_MOST, USUAL_PRECISION, 0, is_usual * USUAL_PATIENCE_S};
+    if (keys[KEY_RUNS] && keys[KEY_RUNS]->kind == NODE_MAP)
+        return node_refuse(keys[KEY_RUNS], error, "runs: write a whole number, or the keys min_runs and max_runs");
     if (keys[KEY_RUNS] && (least || most))
         return node_refuse(least ?: most, error, "runs fixes the number of runs; drop either that or this limit");
     if (keys[KEY_WARMUP] && typed_switch(keys[KEY_WARMUP]->text, &warms))
@@ -255,6 +257,39 @@ static void warn_of_idle_parameters(struct draft *draft)
     }
 }
 
+/* The program would get such a sign itself, and might well run and be timed all the same. */
+static void warn_of_shell_signs(struct draft *draft)
+{
+    const struct recipe *first = draft->description->recipes->pdata[0];
+    const GArray *commands = ((const struct axis *)draft->matrix.axes->pdata[0])->choices;
+    for (guint i = 0; !first->is_script && i < commands->len; i++) {
+        const struct node *node = g_array_index(commands, struct choice, i).node;
+        if (placeholders_expects_shell(node))
+            g_ptr_array_add(draft->description->warnings,
+                            g_strdup_printf("line %u: no shell runs the command, so $NAME, ~ and * reach it as they "
+                                            "are; write {name} for a parameter, or add `shell: true`",
+                                            node->line));
+    }
+}
+
+/* Keys that other tools have, and that the nearest of ours would not help with. */
+static bool has_no_foreign_keys(const struct node *root, GError **error)
+{
+    static const char *const rows[][2] = {
+        {"^(slurm|sbatch|srun|container|image|docker|podman|apptainer|on|place|backend)$",
+         "the command line says where to run, so that the file serves everywhere; use --on, --image and "
+         "--place-option"},
+        {"^stdin$", "a command gets no input; write `shell: true`, and `< FILE` in the command"},
+        {"^(args|arguments)$", "write the arguments in the command, with {name} for a parameter"},
+    };
+    for (guint i = 0; i < root->keys->len; i++)
+        for (size_t j = 0; j < G_N_ELEMENTS(rows); j++)
+            if (g_regex_match_simple(rows[j][0], node_key(root, i)->text, G_REGEX_RAW | G_REGEX_CASELESS, 0))
+                return node_refuse(node_key(root, i), error, "%s: an experiment has no such key; %s",
+                                   node_key(root, i)->text, rows[j][1]);
+    return true;
+}
+
 static bool read_draft(struct draft *draft, GError **error)
 {
     const struct description_request *request = draft->request;
@@ -263,7 +298,8 @@ static bool read_draft(struct draft *draft, GError **error)
         return false;
     if (!draft->outline.root)
         return node_refuse(&(struct node){.line = 1}, error, "it is empty; begin with `command: ./app input`");
-    if (!node_sort_keys(draft->outline.root, "an experiment", key_names, KEY_COUNT, draft->keys, error))
+    if (!has_no_foreign_keys(draft->outline.root, error) ||
+        !node_sort_keys(draft->outline.root, "an experiment", key_names, KEY_COUNT, draft->keys, error))
         return false;
     apply_options(draft);
     const struct node *name = draft->keys[KEY_NAME];
@@ -275,6 +311,7 @@ static bool read_draft(struct draft *draft, GError **error)
         if (!draft_add_recipe(draft, i, error))
             return false;
     warn_of_idle_parameters(draft);
+    warn_of_shell_signs(draft);
     return true;
 }
 

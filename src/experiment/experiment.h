@@ -94,6 +94,7 @@ struct experiment_file {
     bool is_written; /* the command changes it, so its hash says nothing */
     bool is_kept;    /* there is a copy, inputs/NAME */
     bool is_seen;    /* it is known from a run, and not from the description */
+    bool is_opened;  /* no command names it, but trials opened it in their working folder, or wrote into it */
 };
 
 struct merit {

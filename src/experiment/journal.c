@@ -33,21 +33,21 @@ static json_t *options_that_count(const GPtrArray *options)
 }
 
 /* A file that runs saw with several contents is one that they make themselves. */
-static bool has_changed(const struct experiment *stored, const struct experiment *wanted,
+static bool has_changed(const struct experiment *stored, const struct description *description,
                         const struct experiment_file *file)
 {
     if (file->is_written || !*file->sha256)
         return false;
-    if (!file->is_seen) {
-        const struct experiment_file *now = experiment_find_file(wanted, file->name);
+    const struct experiment_file *now = experiment_find_file(description->experiment, file->name);
+    if (!file->is_seen && (now || !file->is_opened))
         return !now || strcmp(now->sha256, file->sha256) != 0;
-    }
     for (guint i = 0; i < stored->files->len; i++) {
         const struct experiment_file *other = stored->files->pdata[i];
         if (other != file && other->is_seen && strcmp(other->name, file->name) == 0)
             return false;
     }
-    g_autofree char *hash = files_hash(file->path, &(int64_t){0}, NULL);
+    g_autofree char *path = files_absolute(description->base, file->name);
+    g_autofree char *hash = files_hash(path, &(int64_t){0}, NULL);
     return hash && strcmp(hash, file->sha256) != 0;
 }
 
@@ -67,7 +67,7 @@ char *journal_obstacle(const struct experiment *stored, const struct description
     if (!json_equal(stored->place, wanted->place))
         return g_strdup("it began in another place, or with another image");
     for (guint i = 0; i < stored->files->len; i++)
-        if (has_changed(stored, wanted, stored->files->pdata[i]))
+        if (has_changed(stored, description, stored->files->pdata[i]))
             return g_strdup_printf("%s has changed since it began",
                                    ((const struct experiment_file *)stored->files->pdata[i])->name);
     for (guint i = 0; i < wanted->files->len; i++) {
@@ -179,8 +179,16 @@ static bool open_for_appending(struct journal *journal, GError **error)
 }
 
 /* The folders may have moved, and JSON holds only an approximation of a path that is not UTF-8. */
-static void take_paths(struct experiment *stored, const struct experiment *wanted)
+static void take_paths(struct experiment *stored, const struct description *description)
 {
+    const struct experiment *wanted = description->experiment;
+    for (guint i = 0; i < stored->files->len; i++) {
+        struct experiment_file *file = stored->files->pdata[i];
+        if (file->is_opened) {
+            g_free(file->path);
+            file->path = files_absolute(description->base, file->name);
+        }
+    }
     for (guint i = 0; i < wanted->files->len; i++) {
         const struct experiment_file *now = wanted->files->pdata[i];
         struct experiment_file *file = experiment_find_file(stored, now->name);
@@ -201,7 +209,7 @@ static bool take_up(struct journal *journal, const struct description *descripti
         g_clear_pointer(&journal->experiment, experiment_free);
     if (!(journal->experiment ? resume(journal, description, error) : begin(journal, description, folder, error)))
         return false;
-    take_paths(journal->experiment, description->experiment);
+    take_paths(journal->experiment, description);
     return open_for_appending(journal, error);
 }
 

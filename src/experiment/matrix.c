@@ -66,7 +66,7 @@ static bool add_choice(struct axis *axis, const char *text, const struct node *n
     return true;
 }
 
-bool matrix_check_variables(const struct node *node, GError **error)
+static bool check_variables(const struct node *node, GError **error)
 {
     if (node_is_empty(node))
         return true;
@@ -92,7 +92,8 @@ static char *text_of_command(const struct node *node)
     return g_string_free(text, FALSE);
 }
 
-static bool add_command(struct axis *axis, const char *name, const struct node *node, GError **error)
+static bool add_command(struct matrix *matrix, struct axis *axis, const char *name, const struct node *node,
+                        GError **error)
 {
     static const char *const keys[] = {"command cmd run", "name", "environment env"};
     const struct node *values[G_N_ELEMENTS(keys)] = {node};
@@ -109,13 +110,14 @@ static bool add_command(struct axis *axis, const char *name, const struct node *
     if (node_is_empty(values[0]))
         return node_refuse(node, error, "the command is missing; write it like `command: ./app input`");
     g_autofree char *text = text_of_command(values[0]);
-    return matrix_check_variables(values[2], error) &&
+    values[2] = outline_as_map(matrix->outline, values[2]);
+    return check_variables(values[2], error) &&
            add_choice(axis, values[1] && *values[1]->text ? values[1]->text : name ?: text, values[0], values[2], error);
 }
 
 bool matrix_add_command(struct matrix *matrix, const struct node *node, GError **error)
 {
-    return !node || add_command(add_axis(matrix, AXIS_COMMAND, "command", node), NULL, node, error);
+    return !node || add_command(matrix, add_axis(matrix, AXIS_COMMAND, "command", node), NULL, node, error);
 }
 
 /* Whether NODE is `name: something` alone, as an item of a list. */
@@ -132,12 +134,12 @@ bool matrix_add_commands(struct matrix *matrix, const struct node *node, GError 
         return true;
     struct axis *axis = add_axis(matrix, AXIS_COMMAND, "command", node);
     for (guint i = 0; node->kind == NODE_MAP && i < node->keys->len; i++)
-        if (!add_command(axis, node_key(node, i)->text, node_value(node, i), error))
+        if (!add_command(matrix, axis, node_key(node, i)->text, node_value(node, i), error))
             return false;
     for (guint i = 0; node->kind != NODE_MAP && i < node_count(node); i++) {
         const struct node *item = node_item(node, i);
-        if (!(is_named_item(item) ? add_command(axis, node_key(item, 0)->text, node_value(item, 0), error)
-                                  : add_command(axis, NULL, item, error)))
+        if (!(is_named_item(item) ? add_command(matrix, axis, node_key(item, 0)->text, node_value(item, 0), error)
+                                  : add_command(matrix, axis, NULL, item, error)))
             return false;
     }
     return axis->choices->len > 0 || node_refuse(node, error, "commands: there is none; list them below it");
@@ -157,11 +159,13 @@ bool matrix_add_environments(struct matrix *matrix, const struct node *node, GEr
         return true;
     struct axis *axis = add_axis(matrix, AXIS_ENVIRONMENT, "environment", node);
     for (guint i = 0; i < node->items->len; i++) {
+        const char *given = node->kind == NODE_MAP ? node_key(node, i)->text : NULL;
         const struct node *set = node->items->pdata[i];
+        set = outline_as_map(matrix->outline, given ? set : outline_without_name(matrix->outline, set, &given));
         if (node->kind == NODE_MAP && !node_is_empty(set) && set->kind != NODE_MAP)
             return node_refuse(set, error, "environments: it takes named sets of variables; did you mean environment?");
-        g_autofree char *name = node->kind == NODE_MAP ? g_strdup(node_key(node, i)->text) : text_of_variables(set);
-        if (!matrix_check_variables(set, error) || !add_choice(axis, name, set, set, error))
+        g_autofree char *name = g_strdup(given) ?: text_of_variables(set);
+        if (!check_variables(set, error) || !add_choice(axis, name, set, set, error))
             return false;
     }
     return axis->choices->len > 0 ||
@@ -205,11 +209,22 @@ static bool add_plain_value(struct axis *axis, const struct node *value, GError 
     return add_choice(axis, value->text, value, NULL, error);
 }
 
+/* `1, 2` and `[1 2]` are each one text to YAML. Without blanks, commas are usual in a variable. */
+static bool has_its_commas(const struct axis *axis, const struct node *values, GError **error)
+{
+    const struct node *only = node_count(values) == 1 ? node_item(values, 0) : values;
+    const char *several = axis->kind == AXIS_PARAMETER ? "^[\\d.]+((, *| +|\\.\\.)[\\d.]+)+$" : "^\\d+(,? +\\d+)+$";
+    return !only->is_plain || !g_regex_match_simple(several, only->text, G_REGEX_RAW, 0) ||
+           node_refuse(values, error, "%s: write several values like [1, 2, 4], or put a single one in 'quotes'",
+                       axis->name);
+}
+
 bool matrix_add_variables(struct matrix *matrix, const struct node *node, GError **error)
 {
+    node = outline_as_map(matrix->outline, node);
     if (node && node->kind == NODE_LIST && node_count(node) > 0 && node_item(node, 0)->kind == NODE_MAP)
         return node_refuse(node, error, "environment: drop the dashes, or write `environments:` to compare these sets");
-    if (!matrix_check_variables(node, error))
+    if (!check_variables(node, error))
         return false;
     for (guint i = 0; node && i < node->keys->len; i++) {
         const struct node *values = node_value(node, i);
@@ -217,7 +232,7 @@ bool matrix_add_variables(struct matrix *matrix, const struct node *node, GError
         for (guint j = 0; j < (values->kind == NODE_LIST ? values->items->len : 1); j++)
             if (!add_plain_value(axis, node_item(values, j), error))
                 return false;
-        if (!apply_setting(matrix, axis, error))
+        if (!has_its_commas(axis, values, error) || !apply_setting(matrix, axis, error))
             return false;
     }
     return true;
@@ -249,9 +264,8 @@ static const struct node *naming_value(const struct node *map, const char *name)
 
 static bool add_values(struct matrix *matrix, struct axis *axis, const struct node *values, GError **error)
 {
-    if (values->is_plain && g_regex_match_simple("^[\\d.]+((, *| +|\\.\\.)[\\d.]+)+$", values->text, G_REGEX_RAW, 0))
-        return node_refuse(values, error, "%s: write several values like [1, 2, 4], or put a single one in 'quotes'",
-                           axis->name);
+    if (!has_its_commas(axis, values, error))
+        return false;
     for (guint i = 0; values->kind == NODE_MAP && i < values->keys->len; i++)
         if (!add_value_with_others(matrix, axis, node_key(values, i), node_value(values, i), error))
             return false;
@@ -267,12 +281,17 @@ static bool add_values(struct matrix *matrix, struct axis *axis, const struct no
 
 bool matrix_add_parameters(struct matrix *matrix, const struct node *node, GError **error)
 {
+    node = outline_as_map(matrix->outline, node);
     if (!node_is_empty(node) && node->kind != NODE_MAP)
         return node_refuse(node, error, "write each parameter like `size: [15, 30]`, indented and without a dash");
     for (guint i = 0; node && i < node->keys->len; i++) {
         const struct node *key = node_key(node, i);
         if (!placeholder_is_name(key->text))
             return node_refuse(key, error, "%s: a parameter's name is made of letters, digits, _ and -", key->text);
+        if (g_regex_match_simple("^env(ironments?)?$", key->text, G_REGEX_RAW, 0) &&
+            node_value(node, i)->kind == NODE_MAP && node_value(node, i)->keys->len > 0 &&
+            node_value(node_value(node, i), 0)->kind == NODE_LIST)
+            return node_refuse(key, error, "%s: variables go under `environment:`, which is not indented", key->text);
         struct axis *axis = add_axis(matrix, AXIS_PARAMETER, key->text, key);
         if (!add_values(matrix, axis, node_value(node, i), error) || !apply_setting(matrix, axis, error))
             return false;

@@ -41,9 +41,6 @@ bool matrix_add_environments(struct matrix *matrix, const struct node *node, GEr
 bool matrix_add_variables(struct matrix *matrix, const struct node *node, GError **error);
 bool matrix_add_parameters(struct matrix *matrix, const struct node *node, GError **error);
 
-/* Whether NODE is a map of variables. */
-bool matrix_check_variables(const struct node *node, GError **error);
-
 /* The number of combinations, or more than VARIANTS_MAX. */
 guint matrix_size(const struct matrix *matrix);
 

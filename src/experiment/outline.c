@@ -30,8 +30,7 @@ static void node_free(void *data)
     g_free(node);
 }
 
-/* Takes TEXT over. */
-static struct node *add_node(struct outline *outline, enum node_kind kind, size_t line, char *text)
+struct node *outline_add_node(struct outline *outline, enum node_kind kind, size_t line, char *text)
 {
     struct node *node = g_new(struct node, 1);
     *node = (struct node){.kind = kind,
@@ -46,8 +45,8 @@ static struct node *add_node(struct outline *outline, enum node_kind kind, size_
 
 const struct node *outline_add_option(struct outline *outline, const char *option, const char *text)
 {
-    struct node *node = add_node(outline, NODE_TEXT, 0, g_strdup(text));
-    node->option = add_node(outline, NODE_TEXT, 0, g_strdelimit(g_strdup(option), "_", '-'))->text;
+    struct node *node = outline_add_node(outline, NODE_TEXT, 0, g_strdup(text));
+    node->option = outline_add_node(outline, NODE_TEXT, 0, g_strdelimit(g_strdup(option), "_", '-'))->text;
     return node;
 }
 
@@ -169,7 +168,8 @@ static bool pair_up(struct node *map, bool is_flow, GError **error)
     map->items = g_ptr_array_new();
     const struct node *first = all->len == 2 ? all->pdata[0] : NULL, *merged = NULL;
     /* To YAML a bare {size} is a map, just as {size: } is. */
-    if (is_flow && first && first->kind == NODE_TEXT && node_is_empty(all->pdata[1]) && ((const struct node *)all->pdata[1])->start == first->end) {
+    if (is_flow && first && first->kind == NODE_TEXT && node_is_empty(all->pdata[1]) &&
+        ((const struct node *)all->pdata[1])->start == first->end) {
         g_free(map->text);
         map->text = g_strconcat("{", first->text, "}", NULL);
         map->kind = NODE_TEXT;
@@ -194,7 +194,8 @@ static struct node *read_scalar(struct parsing *parsing, const yaml_event_t *eve
     g_autofree guchar *bytes = NULL;
     if (g_strcmp0((const char *)event->data.scalar.tag, "tag:yaml.org,2002:binary") == 0)
         value = (const char *)(bytes = g_base64_decode(value, &size));
-    struct node *node = add_node(parsing->outline, NODE_TEXT, event->start_mark.line + 1, g_strndup(value, size));
+    struct node *node =
+        outline_add_node(parsing->outline, NODE_TEXT, event->start_mark.line + 1, g_strndup(value, size));
     node->start = event->start_mark.index;
     node->end = event->end_mark.index;
     node->is_plain = event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
@@ -207,7 +208,7 @@ static struct node *read_collection(struct parsing *parsing, const yaml_event_t 
 {
     bool is_map = event->type == YAML_MAPPING_START_EVENT;
     struct node *node =
-        add_node(parsing->outline, is_map ? NODE_MAP : NODE_LIST, event->start_mark.line + 1, g_strdup(""));
+        outline_add_node(parsing->outline, is_map ? NODE_MAP : NODE_LIST, event->start_mark.line + 1, g_strdup(""));
     for (struct node *item = node; item;) {
         if (depth > DEPTH_MAX || node->weight > WEIGHT_MAX) {
             node_refuse(node, error, "this is nested too deeply, or too large once its aliases are spelt out");

@@ -19,7 +19,7 @@ struct node {
     bool is_plain;      /* written without quotes */
     GPtrArray *items;   /* struct node *: a list's items, or a map's values */
     GPtrArray *keys;    /* struct node *, which are texts */
-    size_t start, end; /* of a text, in characters */
+    size_t start, end;  /* of a text, in characters */
     size_t weight;      /* its nodes and bytes, with aliases spelt out */
 };
 
@@ -34,6 +34,16 @@ struct outline {
 
 bool outline_parse(struct outline *outline, const char *source, size_t size, GError **error);
 void outline_clear(struct outline *outline);
+
+/* Takes TEXT over. */
+struct node *outline_add_node(struct outline *outline, enum node_kind kind, size_t line, char *text);
+
+/* A list of `NAME=value`, `NAME: value` or `{name: NAME, values: ...}`, each name once, as a map; else NODE itself. */
+const struct node *outline_as_map(struct outline *outline, const struct node *node);
+
+/* The variables of an item of a list, which may have a *NAME: {name: N, A: 1}, {name: N, env: {A: 1}} or {N: {A: 1}}.
+ */
+const struct node *outline_without_name(struct outline *outline, const struct node *map, const char **name);
 
 /* A text that an option gave. */
 const struct node *outline_add_option(struct outline *outline, const char *option, const char *text);

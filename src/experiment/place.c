@@ -1,5 +1,6 @@
 /* Choosing a place, and describing it. */
 #include "experiment/place_backend.h"
+#include "experiment/record.h"
 #include "host/path.h"
 
 #include <string.h>
@@ -202,35 +203,30 @@ void place_close(struct place *place)
     g_free(place);
 }
 
-static json_t *json_text(const char *bytes)
+json_t *place_request_json(const struct place_request *request)
 {
-    g_autofree char *text = g_utf8_make_valid(bytes, -1);
-    return json_string(text);
-}
-
-static void put_list(json_t *object, const char *key, char **list)
-{
-    if (list == NULL)
-        return;
-    json_t *array = json_array();
-    for (; *list != NULL; list++)
-        json_array_append_new(array, json_text(*list));
-    json_object_set_new(object, key, array);
+    json_t *description = json_object();
+    const char *const texts[][2] = {{"name", request->name},
+                                    {"image", request->image},
+                                    {"image_id", request->image_id},
+                                    {"image_digest", request->image_digest},
+                                    {"gpus", request->gpus}};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        if (texts[i][1] != NULL)
+            json_object_set_new(description, texts[i][0], record_text(texts[i][1]));
+    }
+    if (request->options != NULL)
+        json_object_set_new(description, "options", record_words(request->options));
+    if (request->mounts != NULL)
+        json_object_set_new(description, "mounts", record_words(request->mounts));
+    return description;
 }
 
 json_t *place_describe(const struct place *place)
 {
-    const struct place_request *request = &place->request;
-    json_t *description = json_pack("{ss}", "name", place->backend->name);
-    if (place->engine != NULL) {
-        json_object_set_new(description, "image", json_text(request->image));
-        json_object_set_new(description, "image_id", json_text(request->image_id));
-        json_object_set_new(description, "image_digest", json_text(request->image_digest));
-        json_object_set_new(description, "gpus", json_text(request->gpus));
-    }
-    put_list(description, "options", request->options);
-    put_list(description, "mounts", request->mounts);
-    return description;
+    struct place_request request = place->request;
+    request.name = (char *)place->backend->name;
+    return place_request_json(&request);
 }
 
 bool place_has_image(const struct place *place)

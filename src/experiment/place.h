@@ -26,6 +26,9 @@ extern const char *const place_names[]; /* ends with NULL */
 void place_add_options(GOptionContext *context, struct place_request *request);
 void place_request_clear(struct place_request *request);
 
+/* What REQUEST gives, under the keys of place_describe(). */
+json_t *place_request_json(const struct place_request *request);
+
 /*
  * Fills REQUEST from what place_describe() gave, if it names neither a place nor an image. Where the images then have
  * the same name, it pins the described one. Takes any JSON.
@@ -63,6 +66,7 @@ struct place_trial {
     const char *run;       /* the run's folder, which does not exist yet */
     const char *out, *err; /* the files that get the command's output; its input is empty */
     double limit_s;        /* from the command's start; 0 for none */
+    bool has_secrets;      /* its variables may hold some, so they must not stay in any file */
     /* If not NULL, it is called some ten times a second. False ends the trial, as for Ctrl-C. */
     bool (*keeps_going)(enum place_phase phase, void *data);
     void *data;

@@ -28,22 +28,24 @@ static bool take_file(struct place *place, const char *path, GError **error)
     return place_container_record(place, g_checksum_get_string(checksum), NULL, error);
 }
 
-static char *kept_path(const char *id)
+static char *kept_path(const char *id, GError **error)
 {
-    g_autofree char *folder = place_cache_folder("images");
+    g_autofree char *folder = place_cache_folder("images", error);
     g_autofree char *name = g_strcanon(g_strdup(id), G_CSET_a_2_z G_CSET_DIGITS, '-');
-    return g_strconcat(folder, "/", name, ".sif", NULL);
+    return folder != NULL ? g_strconcat(folder, "/", name, ".sif", NULL) : NULL;
 }
 
 /* An address is pulled once, into the cache, because its tag may move and a cluster's nodes may have no network. */
 static bool pull(struct place *place, GError **error)
 {
-    g_autofree char *name = place_new_name(), *draft = kept_path(name);
+    g_autofree char *name = place_new_name(), *draft = kept_path(name, error);
+    if (draft == NULL)
+        return false;
     g_printerr("sonde: pulling the image with apptainer\n");
     g_autofree char *said = place_ask(place_words("apptainer", "pull", draft, place->request.image, NULL), error);
     bool is_there = said != NULL && take_file(place, draft, error);
-    g_autofree char *kept = is_there ? kept_path(place->request.image_id) : NULL;
-    if (is_there && rename(draft, kept) == 0) {
+    g_autofree char *kept = is_there ? kept_path(place->request.image_id, NULL) : NULL;
+    if (kept != NULL && rename(draft, kept) == 0) {
         g_free(place->image_file);
         place->image_file = g_steal_pointer(&kept);
     } else if (!is_there) {
@@ -56,7 +58,7 @@ static bool pull(struct place *place, GError **error)
 static bool find_image(struct place *place, bool may_pull G_GNUC_UNUSED, GError **error)
 {
     struct place_request *request = &place->request;
-    g_autofree char *kept = request->image_id != NULL ? kept_path(request->image_id) : NULL;
+    g_autofree char *kept = request->image_id != NULL ? kept_path(request->image_id, NULL) : NULL;
     if (kept != NULL && take_file(place, kept, NULL))
         return true;
     if (g_regex_match_simple("^([a-z]+://|(docker|oci)-(daemon|archive):)", request->image, G_REGEX_RAW, 0))

@@ -6,6 +6,8 @@
 
 #include <sys/stat.h>
 
+#define PLACE_SCRIPT "job.sh"
+
 struct place {
     const struct place_backend *backend;
     const struct place_backend *engine; /* of the container: the backend itself, one within Slurm's jobs, or NULL */
@@ -14,7 +16,8 @@ struct place {
     char *sonde;                        /* its path within the place */
     char *image_file;                   /* Apptainer's, and how it was when it was hashed */
     struct stat image_status;
-    bool is_rootless; /* Docker's daemon */
+    bool is_rootless;   /* Docker's daemon */
+    bool lacks_perfmon; /* the engine or the kernel refuses that capability */
 };
 
 /* How a trial is going. It is in memory that the runner shares with the keeper. */
@@ -130,7 +133,7 @@ GPtrArray *place_container_mounts(const struct place_trial *trial, char **asked_
 void place_add_mounts(GPtrArray *words, const GPtrArray *mounts);
 
 /* A folder of sonde's cache, which is made if need be. */
-char *place_cache_folder(const char *name);
+char *place_cache_folder(const char *name, GError **error);
 
 /* The variables by which a user or Slurm chooses GPUs. */
 extern const char *const place_gpu_variables[];

@@ -1,6 +1,8 @@
 /* What all container engines share: choosing one, pinning the image, and what a container sees. */
+#include "experiment/files.h"
 #include "experiment/place_backend.h"
 #include "host/path.h"
+#include "plan/image.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,20 +21,13 @@ const char *place_gpu_vendor(const char *devices)
     return place_folder_has(devices, "nvidiactl") ? "nvidia" : place_folder_has(devices, "kfd") ? "amd" : "none";
 }
 
-char *place_cache_folder(const char *name)
+char *place_cache_folder(const char *name, GError **error)
 {
-    g_autofree char *usual = g_build_filename(g_get_user_cache_dir(), "sonde", NULL);
-    const char *chosen = g_getenv("SONDE_CACHE_DIR");
-    g_autofree char *cache = path_absolute(chosen != NULL && *chosen != '\0' ? chosen : usual, NULL);
-    char *folder = g_build_filename(cache, name, NULL);
-    g_mkdir_with_parents(folder, 0700);
+    g_autofree char *cache = image_cache_locate(error);
+    char *folder = cache != NULL ? path_absolute(name, cache) : NULL;
+    if (folder != NULL)
+        g_mkdir_with_parents(folder, 0700);
     return folder;
-}
-
-static bool is_within(const char *path, const char *folder)
-{
-    size_t length = strlen(folder);
-    return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
 }
 
 static void add_path(GPtrArray *paths, const char *path, bool is_asked_for)
@@ -41,9 +36,9 @@ static void add_path(GPtrArray *paths, const char *path, bool is_asked_for)
         (!is_asked_for && g_regex_match_simple(SYSTEM_PATHS, path, G_REGEX_RAW, 0)))
         return;
     for (guint i = paths->len; i-- > 0;) {
-        if (is_within(path, paths->pdata[i]))
+        if (files_below(paths->pdata[i], path) != NULL)
             return;
-        if (is_within(paths->pdata[i], path))
+        if (files_below(path, paths->pdata[i]) != NULL)
             g_ptr_array_remove_index(paths, i);
     }
     place_add(paths, "%s", path);
@@ -95,7 +90,9 @@ void place_add_mounts(GPtrArray *words, const GPtrArray *mounts)
 GPtrArray *place_container_words(const struct place_job *job, GError **error)
 {
     const struct place *place = job->place;
-    g_autofree char *cache = place_cache_folder("containers");
+    g_autofree char *cache = place_cache_folder("containers", error);
+    if (cache == NULL)
+        return NULL;
     g_autoptr(GPtrArray) mounts = place_container_mounts(job->trial, place->request.mounts);
     g_autoptr(GPtrArray) words = place_words(NULL, NULL);
     add_path(mounts, cache, true);
@@ -188,10 +185,10 @@ static bool choose_engine(struct place *place, GError **error)
     return place->engine->find_image(place, true, error);
 }
 
-/* This also shows, before the first trial, that the engine starts a container with these options and GPUs. */
-static bool find_sonde(struct place *place, GError **error)
+static char *ask_for_sonde(const struct place *place, GError **error)
 {
-    g_autofree char *name = place_new_name(), *shown = place_last_words(place->request.image), *answer = NULL;
+    g_autofree char *name = place_new_name();
+    char *answer = NULL;
     const struct place_job job = {.place = place, .trial = &(struct place_trial){.directory = "/"}, .name = name};
     g_autoptr(GPtrArray) words = place_words(NULL, NULL), mounts = place_words(NULL, NULL);
     if (place->engine->add_engine(&job, mounts, words, error)) {
@@ -200,6 +197,20 @@ static bool find_sonde(struct place *place, GError **error)
     }
     if (place->engine->remove != NULL)
         place->engine->remove(name);
+    return answer;
+}
+
+/* This also shows, before the first trial, that the engine starts a container with these options and GPUs. */
+static bool find_sonde(struct place *place, GError **error)
+{
+    g_autoptr(GError) fault = NULL;
+    g_autofree char *shown = place_last_words(place->request.image), *answer = ask_for_sonde(place, &fault);
+    /* Docker 20.10, which Debian 12 has, does not know the capability, and nor does Linux before 5.8. */
+    place->lacks_perfmon = fault != NULL && strstr(fault->message, "PERFMON") != NULL;
+    if (place->lacks_perfmon)
+        answer = ask_for_sonde(place, error);
+    else if (fault != NULL)
+        g_propagate_error(error, g_steal_pointer(&fault));
     if (answer == NULL) {
         g_prefix_error(error, "%s: %s could not start a container: ", shown, place->engine->program);
         return false;

@@ -35,7 +35,9 @@ static bool find_docker_image(struct place *place, bool may_pull, GError **error
 static void add_common(GPtrArray *words, const struct place_job *job, const GPtrArray *mounts)
 {
     place_add_list(words, (char *[]){(char *)job->place->engine->program, "run", "--rm", "--pull=never",
-                                     "--entrypoint=env", "--cap-add=PERFMON", "--security-opt=label=disable", NULL});
+                                     "--entrypoint=env", "--security-opt=label=disable", NULL});
+    if (!job->place->lacks_perfmon)
+        place_add(words, "--cap-add=PERFMON");
     place_add(words, "--hostname=%s", g_get_host_name());
     place_add(words, "--shm-size=%ldm", sysconf(_SC_PHYS_PAGES) / 2 / (1024 * 1024 / sysconf(_SC_PAGESIZE)));
     place_add(words, "--workdir=%s", job->trial->directory);

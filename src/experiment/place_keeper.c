@@ -106,6 +106,12 @@ static void keep(struct place_job *job)
     if (g_file_set_contents(job->trial->out, "", 0, &error) && g_file_set_contents(job->trial->err, "", 0, &error))
         backend->run(job, &error);
     notice_start(job);
+    /* A scheduler or a shutdown signals every process at once, and the command may be the quicker to end. */
+    if (job->progress->ending == PLACE_ENDED && is_told_to_end)
+        job->progress->ending = PLACE_INTERRUPTED;
+    g_autofree char *script = g_build_filename(job->trial->folder, PLACE_SCRIPT, NULL);
+    if (job->trial->has_secrets)
+        unlink(script);
     if (job->progress->ending == PLACE_ENDED && (error != NULL || !job->progress->has_started))
         explain_missing_run(job, error);
     unlink(path);

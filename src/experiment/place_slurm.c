@@ -16,7 +16,7 @@ enum {
     MOST_TASKS = 100000000,
 };
 
-static const char SCRIPT[] = "job.sh", WHERE[] = "job.where", STATUS[] = "job.status";
+static const char WHERE[] = "job.where", STATUS[] = "job.status";
 
 /* Reasons for waiting that time does not cure. */
 static const char HOPELESS[] = " (PartitionTimeLimit|PartitionNodeLimit|PartitionConfig|BadConstraints|"
@@ -98,12 +98,15 @@ static GPtrArray *append_environment(GString *script, const struct place_job *jo
     return words;
 }
 
-/* Returns the script's path. A batch job outlasts SIGTERM, so as to say how the command ended. */
+/*
+ * Returns the script's path. A batch job outlasts SIGTERM, so as to say how the command ended. It has then been cut
+ * short, even if the command saves its state and exits with 0.
+ */
 static char *write_script(const struct place_job *job, bool is_batch, GError **error)
 {
     g_autoptr(GString) script = g_string_new("#!/bin/sh\n");
     if (is_batch) {
-        append_word(script, "trap : TERM\nexec >>", job->trial->out);
+        append_word(script, "sonde_cut=\ntrap sonde_cut=143 TERM\nexec >>", job->trial->out);
         append_word(script, " 2>>", job->trial->err);
         g_string_append_c(script, '\n');
     }
@@ -118,12 +121,17 @@ static char *write_script(const struct place_job *job, bool is_batch, GError **e
         append_word(script, " ", words->pdata[i]);
     g_string_append_c(script, '\n');
     if (is_batch) {
-        g_string_append(script, "status=$?\n");
+        g_string_append(script, "status=$?\nstatus=${sonde_cut:-$status}\n");
         append_note(script, job, "$status", STATUS);
         g_string_append(script, "exit $status\n");
     }
-    g_autofree char *path = g_build_filename(job->trial->folder, SCRIPT, NULL);
-    return g_file_set_contents(path, script->str, -1, error) ? g_steal_pointer(&path) : NULL;
+    g_autofree char *path = g_build_filename(job->trial->folder, PLACE_SCRIPT, NULL);
+    mode_t mask = umask(S_IRWXG | S_IRWXO);
+    if (!job->trial->has_secrets)
+        umask(mask);
+    bool is_written = g_file_set_contents(path, script->str, -1, error);
+    umask(mask);
+    return is_written ? g_steal_pointer(&path) : NULL;
 }
 
 static bool user_gives(const struct place *place, const char *pattern)

@@ -137,13 +137,23 @@ static bool add_word(const struct scope *scope, const struct node *node, const c
     return filled != NULL;
 }
 
-/* Without a shell, such signs would reach the program as arguments, and it would seem to have run as meant. */
-static bool needs_no_shell(const struct node *node, GError **error)
+static char *without_quotations(const struct node *node)
 {
     g_autoptr(GRegex) quoted =
         g_regex_new("\\\\.|'[^']*'|\"(\\\\.|[^\"\\\\])*\"", G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
-    g_autofree char *bare =
-        g_strstrip(g_regex_replace_literal(quoted, node->text, -1, 0, "_", 0, NULL) ?: g_strdup(""));
+    return g_strstrip(g_regex_replace_literal(quoted, node->text, -1, 0, "_", 0, NULL) ?: g_strdup(""));
+}
+
+bool placeholders_expects_shell(const struct node *command)
+{
+    g_autofree char *bare = without_quotations(command);
+    return g_regex_match_simple("(^|\\s)~/|\\$[A-Za-z_]|\\*", bare, G_REGEX_RAW, 0);
+}
+
+/* Without a shell, such signs would reach the program as arguments, and it would seem to have run as meant. */
+static bool needs_no_shell(const struct node *node, GError **error)
+{
+    g_autofree char *bare = without_quotations(node);
     if (g_regex_match_simple("^\\w+=", bare, G_REGEX_RAW, 0))
         return node_refuse(node, error, "%.*s: no shell runs the command, so put variables under `environment:`",
                            (int)strcspn(bare, "="), bare);

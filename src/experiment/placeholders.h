@@ -32,4 +32,7 @@ char *placeholders_escape(const char *text, const GPtrArray *kept);
 /* TEXT with $NAME and ${NAME} from this process's environment, and $$ as a dollar. */
 char *placeholders_expand_variables(const char *text);
 
+/* Whether COMMAND has a variable, a tilde or a star outside quotes. */
+bool placeholders_expects_shell(const struct node *command);
+
 #endif

@@ -66,7 +66,9 @@ static void append_files(GString *out, const struct description *description, co
                                : file->role == FILE_NAMED ? "file"
                                                           : file_role_names[file->role]);
         append_word(out, "", file->name);
-        if (is_copy || strcmp(file->name, file->path) != 0)
+        if (file->is_opened && file->is_folder)
+            g_string_append(out, ", empty");
+        else if (is_copy || strcmp(file->name, file->path) != 0)
             append_word(out, is_copy ? ", a copy of " : ", which is ", is_copy ? origin : file->path);
         g_string_append_c(out, '\n');
     }

@@ -85,7 +85,8 @@ static bool read_file(struct experiment *experiment, const json_t *object)
                                      .is_folder = flag_at(object, "folder"),
                                      .is_written = flag_at(object, "written"),
                                      .is_kept = flag_at(object, "kept"),
-                                     .is_seen = flag_at(object, "seen")};
+                                     .is_seen = flag_at(object, "seen"),
+                                     .is_opened = flag_at(object, "opened")};
     experiment_put_file(experiment, file);
     return true;
 }

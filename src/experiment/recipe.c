@@ -48,7 +48,9 @@ static void take_values(struct combination *combination)
         for (guint j = 0; axis->kind == AXIS_PARAMETER && choice->further && j < choice->further->keys->len; j++)
             if (!named_texts_get(settings, node_key(choice->further, j)->text))
                 named_texts_set(values, node_key(choice->further, j)->text, node_value(choice->further, j)->text);
-        if (axis->kind == AXIS_PARAMETER || (axis->kind == AXIS_VARIABLE && axis->choices->len > 1))
+        /* What is still to be filled in is no value yet. */
+        if (axis->kind == AXIS_PARAMETER ||
+            (axis->kind == AXIS_VARIABLE && (axis->choices->len > 1 || !strpbrk(choice->text, "{$"))))
             named_texts_set(values, axis->name, choice->text);
     }
     for (guint i = 0; i < paths->len; i++)

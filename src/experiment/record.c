@@ -47,10 +47,11 @@ json_t *record_variant(const struct variant *variant)
 
 json_t *record_file(const struct experiment_file *file)
 {
-    return json_pack("{ss so so so sI sb sb sb sb}", "role", file_role_names[file->role], "name",
+    return json_pack("{ss so so so sI sb sb sb sb sb}", "role", file_role_names[file->role], "name",
                      record_text(file->name), "path", record_text(file->path), "sha256",
                      record_text(*file->sha256 ? file->sha256 : NULL), "bytes", (json_int_t)file->bytes, "folder",
-                     file->is_folder, "kept", file->is_kept, "seen", file->is_seen, "written", file->is_written);
+                     file->is_folder, "kept", file->is_kept, "seen", file->is_seen, "written", file->is_written,
+                     "opened", file->is_opened);
 }
 
 static json_t *record_counters(const GPtrArray *counters)

@@ -105,8 +105,8 @@ void reproduction_text(GString *out, const struct reproduction *reproduction, co
     if (reproduction->here->bad > 0 && !then->has_own_folders && here->has_own_folders)
         page_paragraph(&page, TONE_WARNING,
                        page_format(&page,
-                                   "The original ran in %s, and may have read files there that its command does not "
-                                   "name. --directory runs it in a folder that has them.",
+                                   "The original ran in %s, and may have needed more there than was found. "
+                                   "--directory runs it in a folder that has it all.",
                                    then->directory));
     page_gap(&page);
     reproduction_survey_text(&page, reproduction->survey);

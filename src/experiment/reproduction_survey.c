@@ -147,7 +147,7 @@ struct survey reproduction_survey(const struct experiment *original, const struc
     for (enum file_role role = 0; role < FILE_ROLE_COUNT; role++) {
         for (guint i = 0; i < original->files->len; i++) {
             const struct experiment_file *file = original->files->pdata[i];
-            if (role == FILE_NAMED && file->role == role && file->is_folder &&
+            if (role == FILE_NAMED && file->role == role && file->is_folder && !file->is_opened &&
                 !experiment_find_file(wanted, file->name)) {
                 g_autofree char *what = g_strconcat("folder ", file->name, NULL);
                 reproduction_add_discrepancy(&survey, what, file->path, "not found there", false);

@@ -3,6 +3,7 @@
 #include "analysis/profile.h"
 #include "analysis/resources.h"
 #include "experiment/files.h"
+#include "experiment/ledger.h"
 #include "experiment/record.h"
 #include "experiment/summary.h"
 #include "experiment/supplies.h"
@@ -24,7 +25,7 @@ struct runner {
     const struct description *description;
     struct place *place;
     const struct runner_observer *observer;
-    GHashTable *stamps; /* uint64_t, by path: of the files as they were last hashed */
+    struct ledger *ledger;
     bool is_interrupted;
 };
 
@@ -45,66 +46,6 @@ static void attempt_clear(struct attempt *attempt)
         g_free(texts[i]);
     g_free(attempt->stamps);
     place_outcome_clear(&attempt->outcome);
-}
-
-/* Whether the file at PATH is other than when this was last asked. */
-static bool restamp(GHashTable *stamps, const char *key, const char *path)
-{
-    uint64_t *stamp = g_hash_table_lookup(stamps, key), now = files_stamp(path);
-    bool is_new = !stamp || *stamp != now;
-    if (!stamp)
-        g_hash_table_insert(stamps, g_strdup(key), stamp = g_new(uint64_t, 1));
-    *stamp = now;
-    return is_new;
-}
-
-/* With IS_FIRST it only takes the stamps. */
-static bool note_written_files(struct runner *runner, bool is_first, GError **error)
-{
-    for (guint i = 0; i < runner->experiment->files->len; i++) {
-        struct experiment_file *file = runner->experiment->files->pdata[i];
-        g_autofree char *key = g_strconcat("named ", file->name, NULL);
-        bool is_used = !runner->experiment->has_own_folders || !file->is_kept || file->role != FILE_INPUT;
-        if (file->is_seen || file->is_written || !*file->sha256 || !is_used ||
-            !restamp(runner->stamps, key, file->path) || is_first)
-            continue;
-        g_autofree char *hash = files_hash(file->path, &(int64_t){0}, NULL);
-        file->is_written = g_strcmp0(hash, file->sha256) != 0;
-        if (file->is_written && !journal_append(runner->journal, "file", record_file(file), error))
-            return false;
-    }
-    return true;
-}
-
-static bool note_binary(struct runner *runner, const char *path, bool is_program, GError **error)
-{
-    if (*path != '/' || g_str_has_prefix(strrchr(path, '/'), "/libsonde") ||
-        files_below(runner->journal->folder, path) || !restamp(runner->stamps, path, path))
-        return true;
-    struct experiment_file *file = g_new(struct experiment_file, 1);
-    *file = (struct experiment_file){.role = is_program ? FILE_PROGRAM : FILE_LIBRARY,
-                                     .name = g_strdup(path),
-                                     .path = g_strdup(path),
-                                     .is_seen = true};
-    file->sha256 = files_hash(path, &file->bytes, NULL) ?: g_strdup("");
-    experiment_put_file(runner->experiment, file);
-    return journal_append(runner->journal, "file", record_file(file), error);
-}
-
-/* This is how the program behind a launcher or a script, and every library, gets its hash. */
-static bool note_binaries(struct runner *runner, const struct profile *profile, GError **error)
-{
-    for (guint i = 0; !place_has_image(runner->place) && i < profile->resources->hosts->len; i++) {
-        const struct host_survey *host = profile->resources->hosts->pdata[i];
-        g_autoptr(GList) keys = host_survey_keys(host);
-        for (const GList *key = keys; key; key = key->next) {
-            bool is_program = g_str_has_prefix(key->data, "program.");
-            if ((is_program || g_str_has_prefix(key->data, "library.")) && g_str_has_suffix(key->data, ".path") &&
-                !note_binary(runner, g_hash_table_lookup(host->facts, key->data), is_program, error))
-                return false;
-        }
-    }
-    return true;
 }
 
 /* A lower bound is no measurement. */
@@ -196,7 +137,7 @@ static void add_paths(GPtrArray *paths, const struct runner *runner)
     }
     for (guint i = 0; i < runner->experiment->files->len; i++) {
         const struct experiment_file *file = runner->experiment->files->pdata[i];
-        if (!file->is_seen && !(file->role == FILE_INPUT && file->is_kept) &&
+        if (!file->is_seen && !(file->role == FILE_INPUT && file->is_kept) && !(file->is_opened && file->is_folder) &&
             g_file_test(file->path, G_FILE_TEST_EXISTS))
             g_ptr_array_add(paths, g_strdup(file->path));
     }
@@ -234,13 +175,10 @@ static void execute(const struct runner *runner, struct attempt *attempt)
                                     .out = attempt->outputs[0],
                                     .err = attempt->outputs[1],
                                     .limit_s = recipe->limit_s,
+                                    .has_secrets = takes_ours,
                                     .keeps_going = runner->observer->keeps_going,
                                     .data = runner->observer->data},
               &attempt->outcome);
-    /* A job's script has the values that were taken from our environment, which may be secrets. */
-    g_autofree char *script = g_build_filename(attempt->folder, "job.sh", NULL);
-    if (takes_ours)
-        files_remove(script);
 }
 
 static bool make_folder(const struct runner *runner, struct attempt *attempt, GError **error)
@@ -291,8 +229,9 @@ static bool record(struct runner *runner, struct attempt *attempt, GError **erro
     char waited[G_ASCII_DTOSTR_BUF_SIZE];
     if (outcome->job || place_has_image(runner->place))
         named_texts_set(trial->place, "waited_s", g_ascii_formatd(waited, sizeof waited, "%.1f", outcome->waited_s));
-    bool is_recorded = (!profile || note_binaries(runner, profile, error)) &&
-                       journal_append(runner->journal, "trial", record_trial(trial), error);
+    bool is_recorded =
+        (!profile || place_has_image(runner->place) || ledger_note_binaries(runner->ledger, profile, error)) &&
+        journal_append(runner->journal, "trial", record_trial(trial), error);
     profile_free(profile);
     if (is_recorded) {
         g_ptr_array_add(runner->experiment->trials, g_steal_pointer(&attempt->trial));
@@ -307,9 +246,12 @@ static bool run_attempt(struct runner *runner, struct attempt *attempt, GError *
     if (runner->experiment->has_own_folders &&
         !(laid = supplies_lay_out(runner->experiment, runner->journal->folder, attempt->recipe, attempt->work, error)))
         return false;
+    guint variant = attempt->trial->variant;
+    ledger_watch(runner->ledger, variant);
     execute(runner, attempt);
     runner->is_interrupted = attempt->outcome.ending == PLACE_INTERRUPTED;
-    bool is_well = note_written_files(runner, false, error);
+    bool is_well = ledger_note_opened(runner->ledger, variant, attempt->outcome.ending == PLACE_ENDED, error) &&
+                   ledger_note_written(runner->ledger, false, error);
     if (is_well && attempt->outcome.ending == PLACE_NOT_STARTED && runner->experiment->trials->len == 0) {
         g_set_error(error, G_SPAWN_ERROR, G_SPAWN_ERROR_FAILED, "%s: it did not start: %s",
                     attempt->recipe->variant->name, attempt->outcome.reason ?: "no reason was given");
@@ -348,7 +290,8 @@ static bool run_sitting(struct runner *runner, GError **error)
         experiment->is_finished = false;
         json_t *sitting = json_pack("{si sI ss}", "number", experiment->sittings, "start_unix_s",
                                     (json_int_t)(g_get_real_time() / G_USEC_PER_SEC), "sonde_version", SONDE_VERSION);
-        if (!journal_append(runner->journal, "sitting", sitting, error) || !note_written_files(runner, true, error))
+        if (!journal_append(runner->journal, "sitting", sitting, error) ||
+            !ledger_note_written(runner->ledger, true, error))
             return false;
     }
     for (int64_t summed_us = g_get_monotonic_time(); step.stop == STOP_NOT_YET; step = schedule_next(experiment)) {
@@ -369,8 +312,9 @@ static bool run_sitting(struct runner *runner, GError **error)
 bool runner_run(struct journal *journal, const struct description *description, struct place *place,
                 const struct runner_observer *observer, GError **error)
 {
-    g_autoptr(GHashTable) stamps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    struct runner runner = {journal, journal->experiment, description, place, observer, stamps, false};
+    struct ledger *ledger = ledger_new(journal, description->base);
+    struct runner runner = {journal, journal->experiment, description, place, observer, ledger, false};
     bool is_well = run_sitting(&runner, error);
+    ledger_free(ledger);
     return summary_write_database(journal->experiment, is_well ? error : NULL) && is_well;
 }

@@ -16,6 +16,7 @@ enum {
     COLUMN_ENERGY = COLUMN_MERIT + 2,
     COLUMN_COUNT = COLUMN_ENERGY + 2,
     SHOWN_WARNINGS_MAX = 20,
+    SHOWN_COPIES_MAX = 5,
 };
 
 struct grid {
@@ -178,6 +179,21 @@ static const char *answer(struct page *page, const struct summary *summary)
     return page_format(page, "%s: %u variants, and %u good runs of %u.", name, summary->count, good, runs);
 }
 
+/* Nobody asked for these copies, and the folder may be handed on. */
+static const char *unasked_copies(struct page *page, const struct experiment *experiment)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    guint count = 0;
+    for (guint i = 0; i < experiment->files->len; i++) {
+        const struct experiment_file *file = experiment->files->pdata[i];
+        if (file->is_opened && file->is_kept && count++ < SHOWN_COPIES_MAX)
+            g_string_append_printf(names, "%s%s", count > 1 ? ", " : "", file->name);
+    }
+    if (count > SHOWN_COPIES_MAX)
+        g_string_append_printf(names, " and %u more", count - SHOWN_COPIES_MAX);
+    return count == 0 ? "" : page_format(page, " The runs also read %s, which the folder keeps.", names->str);
+}
+
 static const char *method(struct page *page, const struct summary *summary)
 {
     const struct experiment *experiment = summary->experiment;
@@ -198,8 +214,9 @@ static const char *method(struct page *page, const struct summary *summary)
                                                 : page_format(page, " A %s %s is better.",
                                                               experiment->merit.is_lower_better ? "lower" : "higher",
                                                               experiment->merit.name);
-    return page_format(page, "Figures are means, with 95%% intervals.%s%s%s", ending, merit,
-                       experiment->sittings > 1 ? " It was resumed, without a new warm-up." : "");
+    return page_format(page, "Figures are means, with 95%% intervals.%s%s%s%s", ending, merit,
+                       experiment->sittings > 1 ? " It was resumed, without a new warm-up." : "",
+                       unasked_copies(page, experiment));
 }
 
 static void print_grid(struct page *page, struct grid grid)

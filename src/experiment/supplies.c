@@ -2,6 +2,7 @@
 #include "experiment/supplies.h"
 
 #include "experiment/files.h"
+#include "experiment/opened.h"
 #include "experiment/record.h"
 #include "host/child.h"
 #include "render/words.h"
@@ -79,6 +80,20 @@ static char *copy_in(const struct experiment *original, const struct experiment_
                : NULL;
 }
 
+/* A named folder is linked, so a trial finds what that holds and no copy. */
+static char *within_linked_folder(const struct gathering *gathering, const char *name)
+{
+    const GPtrArray *needs = gathering->recipe->needs;
+    for (guint i = 0; i < needs->len; i++) {
+        const struct need *need = needs->pdata[i];
+        const char *rest = need->order == 1 ? files_below(need->target, name) : NULL;
+        const struct experiment_file *folder = rest ? experiment_find_file(gathering->experiment, need->name) : NULL;
+        if (folder && !folder->is_opened)
+            return g_build_filename(folder->path, rest, NULL);
+    }
+    return NULL;
+}
+
 /* A reproduction takes data from the original's copies, and programs as they are built here. */
 static char *locate(const struct gathering *gathering, const struct mention *mention, bool *is_copy)
 {
@@ -87,6 +102,9 @@ static char *locate(const struct gathering *gathering, const struct mention *men
     if (!original || mention->is_given)
         return is_there(mention->path) ? g_strdup(mention->path) : NULL;
     const struct experiment_file *recorded = experiment_find_file(original, mention->name);
+    g_autofree char *linked = recorded ? within_linked_folder(gathering, mention->name) : NULL;
+    if (linked)
+        return is_there(linked) ? g_steal_pointer(&linked) : NULL;
     /* What the original did not have is its output; or a program, if it ran in a container. */
     if (!recorded && !mention->is_input &&
         (g_file_test(mention->path, G_FILE_TEST_IS_DIR) || access(mention->path, X_OK) != 0))
@@ -302,6 +320,25 @@ static void add_program(struct gathering *gathering)
     g_ptr_array_add(gathering->experiment->files, file);
 }
 
+/* A folder that the original wrote into is made anew, empty. */
+static void add_opened(struct gathering *gathering, const struct experiment_file *then)
+{
+    g_autofree char *word = g_strdup(then->name);
+    struct experiment_file *file = experiment_find_file(gathering->experiment, word);
+    if (!files_is_inside(word) || (file && !file->is_opened))
+        return;
+    if (!then->is_folder) {
+        add_named(gathering, &word, then->name, false);
+        file = experiment_find_file(gathering->experiment, then->name);
+    } else if (gathering->experiment->has_own_folders) {
+        if (!file)
+            g_ptr_array_add(gathering->experiment->files, file = opened_folder(gathering->description->base, word));
+        add_need(gathering, word, file, false);
+    }
+    if (file)
+        file->is_opened = true;
+}
+
 static void gather_recipe(struct gathering *gathering)
 {
     struct recipe *recipe = gathering->recipe;
@@ -317,6 +354,12 @@ static void gather_recipe(struct gathering *gathering)
         add_word(gathering, &recipe->variant->command[i], recipe->is_script && i == 2);
     for (guint i = 0; i < recipe->variant->environment->len; i++)
         add_word(gathering, &((struct named_text *)recipe->variant->environment->pdata[i])->text, false);
+    for (guint i = 0; recipe->run_options->pdata[i]; i++) /* --functions may name a file */
+        add_word(gathering, (char **)&recipe->run_options->pdata[i], false);
+    const struct experiment *original = gathering->rules->original;
+    for (guint i = 0; original && i < original->files->len; i++)
+        if (((const struct experiment_file *)original->files->pdata[i])->is_opened)
+            add_opened(gathering, original->files->pdata[i]);
     g_ptr_array_sort(recipe->needs, compare_needs);
 }
 

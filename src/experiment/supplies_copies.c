@@ -5,6 +5,7 @@
 #include "experiment/record.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define OUTSIDE "outside"
@@ -52,6 +53,8 @@ static void laid_free(void *data)
 /* A program is linked, since it may look for its libraries beside itself. */
 static bool lay_out(const struct experiment_file *file, const char *folder, struct laid *laid, GError **error)
 {
+    if (file->is_opened && file->is_folder)
+        return mkdir(laid->path, 0777) == 0 || record_fail(error, laid->path);
     if (!file->is_kept || file->role == FILE_PROGRAM)
         return symlink(file->path, laid->path) == 0 || record_fail(error, laid->path);
     g_autofree char *copy = supplies_kept_path(folder, file->name);

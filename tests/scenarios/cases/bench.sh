@@ -226,6 +226,49 @@ END
     check_text out 'results were reproduced' '^folder lib .* not found'
 }
 
+scenario_reproduce_finds_files_that_are_not_named() {
+    mkdir -p study/{deep,results} elsewhere
+    local file
+    for file in study/{a,deep/b,unread,once} elsewhere/c study/.token; do
+        echo "${file##*/}" >"$file"
+    done
+    chmod a+r study/* study/deep/b elsewhere/c
+    ln -s ../elsewhere/c study/c
+    echo 'cat a deep/b c && echo x >results/x && { [ -e log ] || cat once .token >log; cat .token >/dev/null || :; }' >study/app
+    SONDE_CACHE_DIR=$folder/study/cache "$sonde" run --quiet -o warm -- cat </dev/null
+    (cd study && SONDE_CACHE_DIR=$PWD/cache "$sonde" bench -q -o ../e --runs 1 -- sh app >../out)
+    check_text out 'also read a, c, deep/b,'
+    check_experiment e '[.files[] | select(.opened) | [.name, .kept]]
+        == [[".token", false], ["a", true], ["c", true], ["deep/b", true], ["results", false]]'
+
+    echo other >study/a
+    capture env -C study "$sonde" bench -o ../e --runs 2 -- sh app
+    check_text err ' a has changed'
+
+    rm -r study elsewhere
+    capture "$sonde" reproduce --yes -o again e
+    check_status 0
+    check_text err '^  file +deep/b, a copy of ' '^  folder +results, empty'
+    check_text out 'results were reproduced' '^file \.token .* not found'
+}
+
+# A scheduler signals all processes of a job, and a program may then save its state and exit with 0.
+scenario_bench_does_not_count_what_a_signal_cut_short() {
+    local keeper run
+    echo 'echo $(ps -o ppid= -p $PPID) $PPID >ids.new; mv ids.new ids; until [ -e go ]; do sleep 0.02; done' >app
+    "$sonde" bench -o e --runs 1 --warmup 0 -- sh app >out 2>err &
+    await ids
+    read -r keeper run <ids
+    [[ $(<"/proc/$keeper/comm") == sonde-keeper ]] || fail "$keeper is not the keeper"
+    kill -STOP "$keeper"
+    kill -TERM "$keeper"
+    touch go
+    wait_until grep -q '^State:.Z' "/proc/$run/status"
+    kill -CONT "$keeper"
+    wait $! || :
+    check_experiment e '.trials == []'
+}
+
 scenario_reproduce_shows_what_it_would_run() {
     cp "$(type -P echo)" app
     bench -o e --runs 1 -- ./app hello

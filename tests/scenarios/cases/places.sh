@@ -40,6 +40,10 @@ check_engine() {
 
 scenario_place_docker() {
     check_engine docker --gpus=all
+    check_text engine/calls '\[--cap-add=PERFMON\]'
+    touch engine/is_old
+    experiment --on docker --image site/app --runs 1 --warmup 0 -- true
+    check_status 0
 }
 
 scenario_place_podman() {

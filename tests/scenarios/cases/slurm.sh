@@ -115,6 +115,25 @@ slurm_values_stay_arguments() {
     done
 }
 
+slurm_secrets_are_not_kept() {
+    printf '%s\n' 'command: sh secret.sh' 'environment: {GIVEN: a$TOKEN}' 'warmup: 0' 'runs: 1' >secret.yaml
+    echo 'printf %s "$GIVEN" >given; stat -c %a results/trials/0001/job.sh >mode' >secret.sh
+    TOKEN=hunter2xyzzy$ODD_VALUE experiment secret.yaml --on sbatch
+    check_status 0
+    [[ $(<given) == "ahunter2xyzzy$ODD_VALUE" && ! -e harm ]] || fail "the variable was $(<given)"
+    [[ $(<mode) == 600 ]] || fail "others could read the job's script"
+    ! grep -rq hunter2xyzzy results || fail "the folder holds a secret"
+}
+
+slurm_cancelled_job_is_not_counted() {
+    printf '%s\n' 'trap "exit 0" TERM' 'touch pid.ready' 'sleep 600 & wait' >graceful.sh
+    start_experiment --runs 1 --warmup 0 --on sbatch -- sh graceful.sh
+    await pid.ready
+    "${wrapper[@]}" scancel --partition=main
+    finish_experiment
+    check '[.trials[].status] == ["failed"]'
+}
+
 # mpirun must find as many slots as it was asked for ranks.
 slurm_has_slots_for_ranks() {
     command -v mpirun.openmpi >/dev/null || { echo 'SKIPPED: mpirun.openmpi is not installed' && return; }
@@ -181,7 +200,7 @@ scenario_slurm() {
     local part daemons=()
     start_slurm
     for part in tasks_share_a_run values_stay_arguments has_slots_for_ranks queue_is_not_the_programs_time \
-        starts_containers jobs_are_ended refusals_are_explained; do
+        secrets_are_not_kept cancelled_job_is_not_counted starts_containers jobs_are_ended refusals_are_explained; do
         echo "== $part, at $SECONDS s"
         "slurm_$part"
         wait_until queue_is ''

@@ -49,6 +49,8 @@ static void test_spellings_give_the_same_variants(void **state G_GNUC_UNUSED)
         "---\nCommand: [./a, -n, {n}]\nmatrix: {n: ['1', \"2\"]}\n...\n",
         "command: >\n  ./a\n  -n {{ n }}\nparams:\n    n:\t[1, 2,]  # sizes",
         "x-sizes: &sizes {n: [1, 2]}\ncommands: ./a -n ${n}\nparameters:\n  <<: *sizes\n",
+        "command: ./a -n {n}\nparameters:\n  - n: [1, 2]",
+        "command: ./a -n {n}\nparameters:\n  - name: n\n    values: [1, 2]",
         "{\"command\": [\"./a\", \"-n\", \"{n}\"], \"parameters\": {\"n\": [1, 2]}}",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
@@ -70,6 +72,9 @@ static void test_the_matrix(void **state G_GNUC_UNUSED)
                     "old T=1: X=all T=1 a\nold T=2: X=all T=2 a\nnew T=1: X=own T=1 b\nnew T=2: X=own T=2 b\n");
     assert_variants("command: a\nenvironments:\n  plain:\n  bound: {B: '{p}:$PATH'}\nparameters: {p: $x}", NULL,
                     "plain: a\nbound: B=$$x:$PATH a\n");
+    assert_variants("command: a {T}\nenv: [T=2, {name: U, value: a=b}, V: 3]", NULL, "study: T=2 U=a=b V=3 a|2\n");
+    assert_variants("command: a\nenvironments: [{name: p, A: 1}, {name: q, env: [A=2]}, r: {A: 3}, A: 4]", NULL,
+                    "p: A=1 a\nq: A=2 a\nr: A=3 a\nA=4: A=4 a\n");
     assert_variants("commands: [a, a]", NULL, "a: a\na (2): a\n");
     static const char sums[] = "command: a {n} {sum}\nparameters:\n  n:\n    1: {sum: 7}\n    2: {sum: 9}";
     assert_variants(sums, NULL, "n=1: a|1|7\nn=2: a|2|9\n");
@@ -157,7 +162,14 @@ static void test_a_mistake_gets_its_line_and_a_suggestion(void **state G_GNUC_UN
         {"command: a\nchecks: {contains: a, equals: 1}", "line 2", "nothing marks the value"},
         {"command: a\nchecks: {after: a, tolerance: 1%}", "line 2", "needs `equals:`"},
         {"command: a\nchecks: {contains: a, file: /etc/motd}", "line 2", "within the working folder"},
-        {"command: a\nenv: [A=1]", "line 2", "`NAME: value`"},
+        {"command: a\nenv: [A=1 B=2]", "line 2", "`NAME: value`"},
+        {"command: a\nenv: [{A: 1}, {A: 2}]", "line 2", "`environments:`"},
+        {"command: a\nenv:\n  T: 1, 2", "line 3", "like [1, 2, 4]"},
+        {"command: a {n}\nparameters:\n  n: [1 2 4]", "line 3", "like [1, 2, 4]"},
+        {"command: a\nmatrix:\n  env:\n    T: [1, 2]", "line 3", "under `environment:`"},
+        {"command: a\nslurm: {partition: debug}", "line 2", "use --on"},
+        {"command: a\nruns: {min: 3}", "line 2", "min_runs and max_runs"},
+        {"command: a\ncheck: {contains: [a, b]}", "line 2", "each with a dash"},
         {"x-a: &a [1, 2, 3, 4, 5, 6, 7, 8, 9, 0]\ncommand: a\nenv: {A: *a, B: *a, C: *a, D: *a, E: *a}", "line 1",
          "divide"},
         {"command: [[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[[", "line 1", "too deeply"},
@@ -171,6 +183,14 @@ static void test_a_mistake_gets_its_line_and_a_suggestion(void **state G_GNUC_UN
     g_autoptr(GError) error = NULL;
     assert_null(parse("command: a {size}\nparameters: {size: 1}", "sise=2", &error));
     assert_string_equal(error->message, "--set: sise: no parameter or path has this name; did you mean size?");
+}
+
+static void test_what_only_a_shell_expands_gets_a_warning(void **state G_GNUC_UNUSED)
+{
+    struct description *description = parse("commands: [a $HOME, a ~/b, a *.in, a '$b *' c~]", NULL, NULL);
+    assert_non_null(description);
+    assert_int_equal(description->warnings->len, 3);
+    description_free(description);
 }
 
 static void test_counts_and_durations(void **state G_GNUC_UNUSED)
@@ -199,6 +219,7 @@ int main(void)
         cmocka_unit_test(test_a_value_is_no_syntax_even_in_a_shell),
         cmocka_unit_test(test_a_command_line_comes_back_unchanged),
         cmocka_unit_test(test_a_mistake_gets_its_line_and_a_suggestion),
+        cmocka_unit_test(test_what_only_a_shell_expands_gets_a_warning),
         cmocka_unit_test(test_counts_and_durations),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
