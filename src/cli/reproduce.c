@@ -193,8 +193,10 @@ static void add_what_runs_show(struct request *request)
     const GArray *differences = study && study->leading ? study->leading->differences : NULL;
     for (guint i = 0; differences && i < differences->len; i++) {
         const struct difference *difference = &g_array_index(differences, struct difference, i);
-        /* The command is the original's, but for the paths of its files. */
-        if (strcmp(difference->what, "command") != 0 && !is_listed(&request->survey, difference))
+        /* The command is the original's, but for the paths of its files; and a fresh folder is no checkout. */
+        bool is_of_folder =
+            request->description->experiment->has_own_folders && g_str_has_prefix(difference->what, "git.");
+        if (strcmp(difference->what, "command") != 0 && !is_of_folder && !is_listed(&request->survey, difference))
             reproduction_add_discrepancy(&request->survey, difference->what, difference->values[SIDE_A],
                                          difference->values[SIDE_B], false);
     }

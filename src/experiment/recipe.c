@@ -60,14 +60,20 @@ static void take_values(struct combination *combination)
         named_texts_set(values, "here", draft->request->directory);
 }
 
-static bool has_companions(const struct combination *combination, const char *name, GError **error)
+static bool has_companions(const struct combination *combination, GError **error)
 {
-    const GPtrArray *companions = combination->draft->matrix.companions;
+    const GPtrArray *companions = combination->draft->matrix.companions,
+                    *all = combination->recipe->variant->parameters;
+    g_autoptr(GString) values = g_string_new(NULL);
+    for (guint i = 0; i < all->len; i++) {
+        const struct named_text *parameter = all->pdata[i];
+        g_string_append_printf(values, " %s=%s", parameter->name, parameter->text);
+    }
     for (guint i = 0; i < companions->len; i++)
         if (!named_texts_get(combination->scope.values, companions->pdata[i]))
             return node_refuse(combination->draft->keys[KEY_PARAMETERS], error,
-                               "%s: the file gives no %s for %s; add it there, or give it with --set %s=VALUE",
-                               (char *)companions->pdata[i], (char *)companions->pdata[i], name,
+                               "%s: the file gives no %s for%s; add it there, or give it with --set %s=VALUE",
+                               (char *)companions->pdata[i], (char *)companions->pdata[i], values->str,
                                (char *)companions->pdata[i]);
     return true;
 }
@@ -251,7 +257,7 @@ bool draft_add_recipe(struct draft *draft, guint index, GError **error)
     struct combination combination = {draft, index, {values, draft->used}, recipe};
     take_values(&combination);
     name_variant(&combination, recipe->variant);
-    return has_companions(&combination, recipe->variant->name, error) && read_command(&combination, error) &&
+    return has_companions(&combination, error) && read_command(&combination, error) &&
            read_environment(&combination, error) && read_inputs(&combination, error) &&
            checks_parse(&combination.scope, draft->keys[KEY_CHECKS], recipe->checks, error) &&
            checks_parse_merit(&combination.scope, draft->keys[KEY_MERIT], recipe->checks, &experiment->merit, error) &&

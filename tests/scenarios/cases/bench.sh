@@ -234,6 +234,8 @@ scenario_reproduce_finds_files_that_are_not_named() {
     done
     chmod a+r study/* study/deep/b elsewhere/c
     ln -s ../elsewhere/c study/c
+    mkdir study/.git
+    printf '%040d\n' 1 >study/.git/HEAD
     echo 'cat a deep/b c && echo x >results/x && { [ -e log ] || cat once .token >log; cat .token >/dev/null || :; }' >study/app
     SONDE_CACHE_DIR=$folder/study/cache "$sonde" run --quiet -o warm -- cat </dev/null
     (cd study && SONDE_CACHE_DIR=$PWD/cache "$sonde" bench -q -o ../e --runs 1 -- sh app >../out)
@@ -250,6 +252,7 @@ scenario_reproduce_finds_files_that_are_not_named() {
     check_status 0
     check_text err '^  file +deep/b, a copy of ' '^  folder +results, empty'
     check_text out 'results were reproduced' '^file \.token .* not found'
+    ! grep -q '^git\.' out || fail "a fresh folder's commit is called a difference"
 }
 
 # A scheduler signals all processes of a job, and a program may then save its state and exit with 0.

@@ -146,6 +146,7 @@ static void test_a_mistake_gets_its_line_and_a_suggestion(void **state G_GNUC_UN
         {"command: a {n}\nparameters:\n  n:", "line 3", "--set n=VALUE"},
         {"command: a\npaths:\n  app: {about: your build}", "line 3", "where your build is"},
         {"command: a {s}\nparameters:\n  n: {1: {s: 2}, 2: }", "line 3", "no s for n=2"},
+        {"command: a {s}\nparameters:\n  n: 1\n  m: {1: {s: 2}, 2: }", "line 3", "no s for n=1 m=2"},
         {"command: a\nruns: 2.5", "line 2", "whole number"},
         {"command: a\nruns: 0", "line 2", "from 1"},
         {"command: a\nruns: [1]", "line 2", "whole number"},
