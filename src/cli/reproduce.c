@@ -186,6 +186,13 @@ static bool is_listed(const struct survey *survey, const struct difference *diff
     return false;
 }
 
+/* The command is the original's but for paths, a measured time always varies, and a fresh folder is no checkout. */
+static bool goes_without_saying(const struct request *request, const char *what)
+{
+    return strcmp(what, "command") == 0 || strcmp(what, OVERHEAD_FACT) == 0 ||
+           (request->description->experiment->has_own_folders && g_str_has_prefix(what, "git."));
+}
+
 /* Only runs tell which libraries were loaded here, and what the nodes, GPUs and settings were. */
 static void add_what_runs_show(struct request *request)
 {
@@ -193,10 +200,7 @@ static void add_what_runs_show(struct request *request)
     const GArray *differences = study && study->leading ? study->leading->differences : NULL;
     for (guint i = 0; differences && i < differences->len; i++) {
         const struct difference *difference = &g_array_index(differences, struct difference, i);
-        /* The command is the original's, but for the paths of its files; and a fresh folder is no checkout. */
-        bool is_of_folder =
-            request->description->experiment->has_own_folders && g_str_has_prefix(difference->what, "git.");
-        if (strcmp(difference->what, "command") != 0 && !is_of_folder && !is_listed(&request->survey, difference))
+        if (!goes_without_saying(request, difference->what) && !is_listed(&request->survey, difference))
             reproduction_add_discrepancy(&request->survey, difference->what, difference->values[SIDE_A],
                                          difference->values[SIDE_B], false);
     }

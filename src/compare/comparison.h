@@ -41,6 +41,8 @@ struct difference {
     const struct contrast *blamed; /* the function with most of that, or NULL */
 };
 
+#define OVERHEAD_FACT "sonde's own overhead"
+
 /* From this weight on, a difference is worth a mention in a sentence. */
 #define WEIGHT_LIKELY 40
 

@@ -142,7 +142,7 @@ static void add_overhead(const struct comparison *comparison, GArray *facts)
     double growth_s = b->overhead_s - a->overhead_s;
     bool is_major = 2 * fabs(growth_s) >= fabs(time[SIDE_B].value - time[SIDE_A].value);
     g_autofree char *of_a = words_duration(1e9 * a->overhead_s), *of_b = words_duration(1e9 * b->overhead_s);
-    add_fact(facts, "sonde's own overhead", "setting",
+    add_fact(facts, OVERHEAD_FACT, "setting",
              is_major ? weigh_delay(comparison, growth_s, WEIGHT_OVERHEAD) : WEIGHT_UNLIKELY, of_a, of_b);
 }
 

@@ -68,6 +68,8 @@ static void append_files(GString *out, const struct description *description, co
         append_word(out, "", file->name);
         if (file->is_opened && file->is_folder)
             g_string_append(out, ", empty");
+        else if (file->is_folder && !origin && description->experiment->has_own_folders)
+            append_word(out, ", not copied: the commands can write into ", file->path);
         else if (is_copy || strcmp(file->name, file->path) != 0)
             append_word(out, is_copy ? ", a copy of " : ", which is ", is_copy ? origin : file->path);
         g_string_append_c(out, '\n');

@@ -221,6 +221,8 @@ END
     TOKEN=hunter2xyzzy bench -o e 'my study/e.yaml' --set graph=given
     [[ $(xargs <e/trials/0001/stdout) == 'a b1.in b2.in c d given given b1.in' ]] || fail "it read other files"
     ! grep -rq hunter2xyzzy e || fail "the folder holds a secret"
+    capture "$sonde" reproduce --dry-run e
+    check_text out '^  folder +lib, not copied: the commands can write into .*/my study/lib'
     rm -r 'my study' d given
     capture "$sonde" reproduce --yes -o again e
     check_text out 'results were reproduced' '^folder lib .* not found'
@@ -252,7 +254,7 @@ scenario_reproduce_finds_files_that_are_not_named() {
     check_status 0
     check_text err '^  file +deep/b, a copy of ' '^  folder +results, empty'
     check_text out 'results were reproduced' '^file \.token .* not found'
-    ! grep -q '^git\.' out || fail "a fresh folder's commit is called a difference"
+    ! grep -Eq '^git\.|overhead' out || fail "it lists what always differs: $(<out)"
 }
 
 # A scheduler signals all processes of a job, and a program may then save its state and exit with 0.
