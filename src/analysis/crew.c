@@ -250,18 +250,6 @@ int crew_claim(struct crew *crew, struct crew_job job)
     return crew->is_unwanted ? -1 : create(crew->folder, name);
 }
 
-static bool write_all(int fd, const char *bytes, size_t size)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t count = pwrite(fd, bytes + done, size - done, (off_t)done);
-        if (count > 0)
-            done += (size_t)count;
-        else if (count == 0 || errno != EINTR)
-            return false;
-    }
-    return true;
-}
-
 bool crew_deliver(struct crew *crew, int claim, struct crew_job job, GBytes *result)
 {
     gsize size = 0;
@@ -276,7 +264,7 @@ bool crew_deliver(struct crew *crew, int claim, struct crew_job job, GBytes *res
         envelope.checksum = chunk_crc(bytes + sizeof envelope, envelope.stored_bytes);
     memcpy(bytes, &envelope, sizeof envelope);
     signal(SIGXFSZ, SIG_IGN);
-    bool is_written = is_packed && write_all(claim, bytes, sizeof envelope + envelope.stored_bytes);
+    bool is_written = is_packed && file_write_at(claim, bytes, sizeof envelope + envelope.stored_bytes, 0) == 0;
     if (close(claim) == 0 && is_written)
         return true;
     /* So that the leader does not wait for it. */

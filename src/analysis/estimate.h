@@ -62,11 +62,6 @@ static inline struct usage *estimate_usage_at(const struct estimate *estimate, u
     return estimate_usage(estimate, estimate->tree.nodes[node].function);
 }
 
-static inline uint32_t estimate_function_at(const struct estimate *estimate, uint32_t node)
-{
-    return estimate->functions[estimate->tree.nodes[node].function];
-}
-
 /* For the two estimators. */
 
 /* PATH's node, which is added with its ancestors if need be. Adding moves nodes and usages. */

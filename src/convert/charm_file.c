@@ -1,22 +1,14 @@
 #include "convert/charm_file.h"
 
+#include "convert/convert.h"
+
 #include <errno.h>
 #include <sys/stat.h>
-
-bool charm_refuse(const char *path, GError **error, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *why = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s: %s", path, why);
-    return false;
-}
 
 bool charm_run_create(const struct charm_run *run, GError **error)
 {
     if (mkdir(run->folder, 0777) != 0)
-        return charm_refuse("cannot create the run", error, "%s", g_strerror(errno));
+        return convert_refuse("cannot create the run", error, "%s", g_strerror(errno));
     g_autofree char *path = g_build_filename(run->folder, "launch", NULL);
     g_autofree char *text = g_strconcat("sonde run ", run->launch.id, "\n", NULL);
     return g_file_set_contents(path, text, -1, error);

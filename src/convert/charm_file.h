@@ -32,7 +32,4 @@ void charm_file_gap(struct charm_file *file, int64_t figures, bool times_only, c
 /* Fails if anything could not be written. */
 bool charm_file_close(struct charm_file *file, GError **error);
 
-/* Sets ERROR to "PATH: ..." and returns false. */
-bool charm_refuse(const char *path, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
-
 #endif

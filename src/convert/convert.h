@@ -21,6 +21,9 @@ bool convert_import_projections(const char *path, const char *run, GError **erro
  */
 bool convert_import_otf2(const char *path, const char *run, GError **error);
 
+/* For the importers: sets ERROR to "PATH: ..." and returns false. */
+bool convert_refuse(const char *path, GError **error, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
 /* Writes the archive PATH/traces.otf2, or with PATH as its anchor if that ends in ".otf2". Nothing is overwritten. */
 bool convert_export_otf2(const char *run, const struct trace_options *options, const char *path, GError **error);
 

@@ -10,6 +10,16 @@
 #include <unistd.h>
 #include <zlib.h>
 
+bool convert_refuse(const char *path, GError **error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *why = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s: %s", path, why);
+    return false;
+}
+
 enum {
     KEPT_BYTES = 16 << 20, /* of a longer output only the end is kept, where the statistics are printed */
     PART_BYTES = 1 << 16,
@@ -33,7 +43,7 @@ static GString *read_end(const char *path, GError **error)
 {
     gzFile file = g_str_equal(path, "-") ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rbe");
     if (!file) {
-        charm_refuse(path, error, "%s", g_strerror(errno));
+        convert_refuse(path, error, "%s", g_strerror(errno));
         return NULL;
     }
     GString *text = g_string_new(NULL);
@@ -128,9 +138,9 @@ bool convert_import(const char *path, const char *run, GError **error)
     if (is_folder ? has_otf2_anchor(path) : g_str_has_suffix(path, ".otf2"))
         return convert_import_otf2(path, run, error);
     if (is_folder && access(path, R_OK) != 0)
-        return charm_refuse(path, error, "%s", g_strerror(errno));
+        return convert_refuse(path, error, "%s", g_strerror(errno));
     if (is_folder && !projections_claims(path))
-        return charm_refuse(path, error, "it holds no OTF2 anchor file (*.otf2) and no Projections logs (*.sts)");
+        return convert_refuse(path, error, "it holds no OTF2 anchor file (*.otf2) and no Projections logs (*.sts)");
     if (is_folder || g_str_has_suffix(path, TABLES_SUFFIX))
         return convert_import_projections(path, run, error);
     return projections_claims(path) ? import_named_like_log(path, run, error) : import_statistics(path, run, error);

@@ -194,16 +194,6 @@ static int64_t find_start_unix_ns(const struct archive *archive)
     return is_known ? (status.st_mtime - (int64_t)length_s) * 1000000000 : 0;
 }
 
-G_GNUC_PRINTF(3, 4) static bool refuse(const char *path, GError **error, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *why = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s: %s", path, why);
-    return false;
-}
-
 /* FAULT is that of the global definitions, or NULL. */
 static bool import_defined(struct archive *archive, const char *run, const char *fault, GError **error)
 {
@@ -235,8 +225,8 @@ static bool import_defined(struct archive *archive, const char *run, const char 
     if (!importer_finish(source->importer, error))
         return false;
     if (archive->record_count == 0)
-        return refuse(archive->import->anchor, error, "it has no events that can be read%s%s",
-                      archive->first_fault ? ": " : "", archive->first_fault ?: "");
+        return convert_refuse(archive->import->anchor, error, "it has no events that can be read%s%s",
+                              archive->first_fault ? ": " : "", archive->first_fault ?: "");
     return true;
 }
 
@@ -248,12 +238,12 @@ static bool import_archive(struct archive *archive, const char *run, GError **er
     OTF2_Reader_GetFileSubstrate(archive->reader, &substrate);
     OTF2_Reader_GetCompression(archive->reader, &compression);
     if (substrate != OTF2_SUBSTRATE_POSIX || compression != OTF2_COMPRESSION_NONE)
-        return refuse(anchor, error,
-                      "only archives of plain, uncompressed files can be read, and no SIONlib containers");
+        return convert_refuse(anchor, error,
+                              "only archives of plain, uncompressed files can be read, and no SIONlib containers");
     OTF2_Reader_GetChunkSize(archive->reader, &archive->event_chunk_bytes, &archive->definition_chunk_bytes);
     if (MIN(archive->event_chunk_bytes, archive->definition_chunk_bytes) < OTF2_CHUNK_SIZE_MIN ||
         MAX(archive->event_chunk_bytes, archive->definition_chunk_bytes) > OTF2_CHUNK_SIZE_MAX)
-        return refuse(anchor, error, "the anchor file is damaged: its chunk sizes are impossible");
+        return convert_refuse(anchor, error, "the anchor file is damaged: its chunk sizes are impossible");
     OTF2_Reader_SetSerialCollectiveCallbacks(archive->reader);
 
     struct otf2_definitions *definitions = &archive->source.definitions;
@@ -261,9 +251,10 @@ static bool import_archive(struct archive *archive, const char *run, GError **er
     struct framing framing = begin_file(archive, name, false);
     end_file(archive, &framing,
              otf2_definitions_read(definitions, archive->reader, framing.record_count, archive->source.progress));
-    bool is_imported = definitions->locations.count > 0 ? import_defined(archive, run, framing.fault, error)
-                                                        : refuse(anchor, error, "no events can be found, because %s %s",
-                                                                 name, framing.fault ?: "defines no location");
+    bool is_imported = definitions->locations.count > 0
+                           ? import_defined(archive, run, framing.fault, error)
+                           : convert_refuse(anchor, error, "no events can be found, because %s %s", name,
+                                            framing.fault ?: "defines no location");
     g_free(framing.fault);
     otf2_definitions_release(definitions);
     return is_imported;
@@ -273,13 +264,13 @@ static bool make_run(void *data, const char *run, GError **error)
 {
     struct import *import = data;
     if (mkdir(run, 0777) != 0)
-        return refuse("cannot create the run", error, "%s", g_strerror(errno));
+        return convert_refuse("cannot create the run", error, "%s", g_strerror(errno));
     otf2_catch_errors();
     struct archive archive = {.import = import, .source.progress = &import->current.record_count};
     archive.reader = framing_anchor_is_sound(import->anchor) ? OTF2_Reader_Open(import->anchor) : NULL;
     if (!archive.reader)
-        return refuse(import->anchor, error, "it is damaged, or is no anchor file of OTF2 %d or earlier (%s)",
-                      OTF2_VERSION_MAJOR, otf2_take_error() ?: "its properties make no sense");
+        return convert_refuse(import->anchor, error, "it is damaged, or is no anchor file of OTF2 %d or earlier (%s)",
+                              OTF2_VERSION_MAJOR, otf2_take_error() ?: "its properties make no sense");
     archive.folder = g_path_get_dirname(import->anchor);
     archive.stem = g_path_get_basename(import->anchor);
     archive.stem[strlen(archive.stem) - strlen(ANCHOR_SUFFIX)] = '\0';
@@ -303,22 +294,23 @@ static char *find_anchor(const char *path, GError **error)
     g_autoptr(GDir) entries = g_dir_open(path, 0, NULL);
     if (!entries) {
         int cause = access(path, R_OK) == 0 ? ENOTDIR : errno; /* GLib does not keep errno */
-        refuse(path, error, "%s",
-               cause == ENOTDIR ? "it is no OTF2 anchor file, whose name ends in " ANCHOR_SUFFIX : g_strerror(cause));
+        convert_refuse(path, error, "%s",
+                       cause == ENOTDIR ? "it is no OTF2 anchor file, whose name ends in " ANCHOR_SUFFIX
+                                        : g_strerror(cause));
         return NULL;
     }
     g_autofree char *anchor = NULL;
     for (const char *name; (name = g_dir_read_name(entries));) {
         g_autofree char *candidate = g_build_filename(path, name, NULL);
         if (is_anchor(candidate) && anchor) {
-            refuse(path, error, "it holds several traces; name one, such as %s", anchor);
+            convert_refuse(path, error, "it holds several traces; name one, such as %s", anchor);
             return NULL;
         }
         if (is_anchor(candidate))
             anchor = g_steal_pointer(&candidate);
     }
     if (!anchor)
-        refuse(path, error, "it holds no OTF2 anchor file (*" ANCHOR_SUFFIX ")");
+        convert_refuse(path, error, "it holds no OTF2 anchor file (*" ANCHOR_SUFFIX ")");
     return g_steal_pointer(&anchor);
 }
 
@@ -329,7 +321,7 @@ bool convert_import_otf2(const char *path, const char *run, GError **error)
         return false;
     struct import *import = mmap(NULL, sizeof *import, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (import == MAP_FAILED)
-        return refuse(path, error, "%s", g_strerror(errno));
+        return convert_refuse(path, error, "%s", g_strerror(errno));
     import->anchor = anchor;
     GError *failure = NULL;
     while (!draft_make_one(run, make_run, import, &failure) && failure->code == DRAFT_ERROR_CRASHED &&

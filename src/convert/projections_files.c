@@ -1,6 +1,7 @@
 /* Finding a program's files: P.sts, and P.PE.log or P.PE.log.gz beside it or in folders P.projdir.N. */
 #include "convert/projections.h"
 
+#include "convert/convert.h"
 #include "host/path.h"
 
 #include <string.h>
@@ -64,7 +65,7 @@ static char *check_tables(char *tables, const char *log, GError **error)
 {
     if (g_file_test(tables, G_FILE_TEST_EXISTS))
         return tables;
-    charm_refuse(log, error, "its tables %s are missing, and a Projections log can't be read without them", tables);
+    convert_refuse(log, error, "its tables %s are missing, and a Projections log can't be read without them", tables);
     g_free(tables);
     return NULL;
 }
@@ -80,14 +81,14 @@ char *projections_find_tables(const char *path, GError **error)
         if (!log && name[0] != '.' && parse_log_name(name, &stem_bytes) >= 0)
             log = g_build_filename(path, name, NULL);
         if (is_tables_name(name) && tables) {
-            charm_refuse(path, error, "it holds the logs of several programs; name one, such as %s", tables);
+            convert_refuse(path, error, "it holds the logs of several programs; name one, such as %s", tables);
             return NULL;
         }
         if (is_tables_name(name))
             tables = g_build_filename(path, name, NULL);
     }
     if (!tables && !log)
-        charm_refuse(path, error, "it holds no Projections logs; link with `-tracemode projections` to get them");
+        convert_refuse(path, error, "it holds no Projections logs; link with `-tracemode projections` to get them");
     return !tables && log ? check_tables(tables_of_log(log), log, error) : g_steal_pointer(&tables);
 }
 

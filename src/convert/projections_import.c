@@ -184,8 +184,8 @@ static bool make_run(void *data, const char *folder, GError **error)
         found.was_off |= shares[i].file.was_off;
     }
     if (found.threads == 0)
-        return charm_refuse(log_at(import, 0)->path, error, "it %s%s", import->faults[0],
-                            import->log_count > 1 ? "; no other log can be read either" : "");
+        return convert_refuse(log_at(import, 0)->path, error, "it %s%s", import->faults[0],
+                              import->log_count > 1 ? "; no other log can be read either" : "");
     return write_findings(import, &found, error);
 }
 
@@ -195,8 +195,8 @@ static bool import_logs(struct import *import, const char *run, GError **error)
         import->log_count++;
     if (import->log_count == 0) {
         g_autofree char *name = log_name(import, 0);
-        return charm_refuse(import->path, error, "its logs are missing: there is no %s or %s.gz, nor one of another PE",
-                            name, name);
+        return convert_refuse(import->path, error,
+                              "its logs are missing: there is no %s or %s.gz, nor one of another PE", name, name);
     }
     g_autofree char *id = g_uuid_string_random();
     g_autofree char *whole = path_absolute(import->path, NULL);

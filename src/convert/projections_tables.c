@@ -1,6 +1,8 @@
 /* The .sts file: a keyword on each line, and names that are quoted from format 10 on. */
 #include "convert/projections.h"
 
+#include "convert/convert.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -134,14 +136,14 @@ static char *load(const char *path, GError **error)
 {
     FILE *file = fopen(path, "re");
     if (!file) {
-        charm_refuse(path, error, "%s", g_strerror(errno));
+        convert_refuse(path, error, "%s", g_strerror(errno));
         return NULL;
     }
     g_autoptr(GString) text = g_string_new(NULL);
     char part[BUFSIZ];
     while (text->len < MAX_TABLES_BYTES && !feof(file) && !ferror(file))
         g_string_append_len(text, part, (gssize)fread(part, 1, sizeof part, file));
-    bool is_read = !ferror(file) || charm_refuse(path, error, "%s", g_strerror(errno));
+    bool is_read = !ferror(file) || convert_refuse(path, error, "%s", g_strerror(errno));
     fclose(file);
     return is_read ? g_utf8_make_valid(text->str, (gssize)text->len) : NULL;
 }
@@ -150,17 +152,17 @@ static bool conclude(const struct parsing *parsing, const char *path, GError **e
 {
     struct projections_tables *tables = parsing->tables;
     if (!(tables->format > 0))
-        return charm_refuse(path, error,
-                            "it has no VERSION line, so it is empty, cut short, or no .sts file of Projections");
+        return convert_refuse(path, error,
+                              "it has no VERSION line, so it is empty, cut short, or no .sts file of Projections");
     if (tables->format < OLDEST_FORMAT)
-        return charm_refuse(
+        return convert_refuse(
             path, error,
             "its format %.1f is too old: sonde reads formats 7 to 11, which Charm++ writes from 6.4 on; "
             "trace the program again, or measure it with `sonde run`",
             tables->format);
     if (parsing->processors < 1)
-        return charm_refuse(path, error,
-                            "it has no PROCESSORS line with a number of PEs, so it is damaged or cut short");
+        return convert_refuse(path, error,
+                              "it has no PROCESSORS line with a number of PEs, so it is damaged or cut short");
     tables->log_count = tables->pe_count = (int32_t)parsing->processors;
     int64_t workers = parsing->node_size > 0 && parsing->nodes > 0 ? parsing->node_size * parsing->nodes : 0;
     if (workers > 0 && (workers == parsing->processors || workers + parsing->nodes == parsing->processors)) {

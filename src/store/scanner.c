@@ -108,6 +108,20 @@ bool file_read_at(int fd, void *bytes, size_t size, int64_t offset)
     return true;
 }
 
+int file_write_at(int fd, const void *bytes, size_t size, int64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t count = pwrite(fd, (const char *)bytes + done, size - done, offset + (int64_t)done);
+        if (count > 0)
+            done += (size_t)count;
+        else if (count == 0)
+            return ENOSPC;
+        else if (errno != EINTR)
+            return errno;
+    }
+    return 0;
+}
+
 static bool unpack(struct scanner *scanner, const struct chunk_header *header, struct payload *payload)
 {
     if (!scanner->decompressor || header->raw_bytes > CHUNK_MAX_BYTES ||

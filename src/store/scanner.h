@@ -36,4 +36,7 @@ const struct scan_faults *scanner_faults(const struct scanner *scanner);
 /* False unless all SIZE bytes could be read. */
 bool file_read_at(int fd, void *bytes, size_t size, int64_t offset);
 
+/* Writes all SIZE bytes. Returns 0 or an errno. */
+int file_write_at(int fd, const void *bytes, size_t size, int64_t offset);
+
 #endif

@@ -3,6 +3,7 @@
 #include "store/batch.h"
 #include "store/chunk.h"
 #include "store/event_writer.h"
+#include "store/scanner.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -99,24 +100,9 @@ static int build_chunk(struct writer *writer, const struct batch *batch)
     return 0;
 }
 
-/* Returns 0 or an errno. */
-static int write_at(int fd, const GString *bytes, off_t offset)
-{
-    for (size_t done = 0; done < bytes->len;) {
-        ssize_t written = pwrite(fd, bytes->str + done, bytes->len - done, offset + (off_t)done);
-        if (written > 0)
-            done += (size_t)written;
-        else if (written == 0)
-            return ENOSPC;
-        else if (errno != EINTR)
-            return errno;
-    }
-    return 0;
-}
-
 static bool append_chunk(struct writer *writer, const GString *chunk, GError **error)
 {
-    int code = write_at(writer->fd, chunk, writer->size_bytes);
+    int code = file_write_at(writer->fd, chunk->str, chunk->len, writer->size_bytes);
     if (code != 0) {
         /* Should this fail too, the next chunk is written over the remains. */
         if (ftruncate(writer->fd, writer->size_bytes) != 0)
@@ -147,7 +133,7 @@ static int write_draft(const struct writer *writer)
     int fd = open(writer->draft_path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, FILE_MODE);
     if (fd < 0)
         return errno;
-    int code = write_at(fd, writer->chunk, 0);
+    int code = file_write_at(fd, writer->chunk->str, writer->chunk->len, 0);
     if (close(fd) != 0 && code == 0)
         code = errno;
     return code;

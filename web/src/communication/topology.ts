@@ -81,7 +81,7 @@ export function neighbourShare({ areNeighbours }: Topology, flows: Flow[]): numb
 }
 
 /** The first, unless a later one fits notably better, and holds most of the traffic. */
-export function bestFit(candidates: [Topology, ...Topology[]], flows: Flow[]): Topology {
+function bestFit(candidates: [Topology, ...Topology[]], flows: Flow[]): Topology {
   const shares = candidates.map((topology) => neighbourShare(topology, flows));
   return candidates[shares.findIndex((share) => share > 0.5 && share >= largest(shares) - 0.01)] ?? candidates[0];
 }

@@ -94,7 +94,7 @@ interface Flow {
 const count = (value: number) =>
   value > 0 && value < 0.1 ? value.toPrecision(2) : compact(Number(value.toPrecision(6)));
 
-export const FLOWS: Partial<Record<TrackName, Flow>> = {
+const FLOWS: Partial<Record<TrackName, Flow>> = {
   traffic: { series: 'bytes_per_s', format: bandwidth, pixels: 6 },
   rate: { series: 'messages_per_s', format: (value) => `${count(value)}/s`, pixels: 6 },
   pending: { series: 'pending_messages', format: count },

@@ -13,7 +13,7 @@ import { spansIn, type Span } from './spans';
 /** The height of one depth of a call stack. */
 export const LEVEL = 15;
 /** More ranks than this are never asked for with all their threads and depths. */
-export const MOST_DETAILED = 128;
+const MOST_DETAILED = 128;
 const MOST_STACK_PIXELS = 5000;
 const STEADY_LEVELS = 6;
 
