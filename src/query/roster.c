@@ -166,7 +166,7 @@ char *roster_label(const struct roster *roster, uint32_t index)
         return g_strdup_printf("%s %" PRId64, slash ? slash + 1 : member->executable, member->pid);
     }
     if (roster->world_count > 1)
-        return g_strdup_printf("%" PRIu32 ":%" PRId32, member->world, member->rank);
+        return g_strdup_printf("%" PRIu32 ":%" PRId32, member->world + 1, member->rank);
     return g_strdup_printf("%" PRId32, member->rank);
 }
 

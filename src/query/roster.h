@@ -39,7 +39,7 @@ static inline const struct roster_member *roster_at(const struct roster *roster,
 uint32_t roster_find_process(const struct roster *roster, const struct roster_member *process);
 uint32_t roster_find_rank(const struct roster *roster, uint32_t world, int32_t rank);
 
-/* "3", or with several worlds "1:3", or "bash 4711". The caller frees it. */
+/* "3", or in the first of several worlds "1:3", or "bash 4711". The caller frees it. */
 char *roster_label(const struct roster *roster, uint32_t index);
 
 /* Sets a layout's `hosts`, `ranks`, `mpi_ranks` and `worlds`. THREADS has each member's first thread and count, or is

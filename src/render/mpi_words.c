@@ -70,7 +70,7 @@ const char *describe_code(struct page *page, const struct mpi_code *code)
 const char *describe_rank(struct page *page, uint32_t world, int32_t rank)
 {
     if (page->explanation->mpi->worlds->len > 1)
-        return page_format(page, "%" PRId32 " of world %" PRIu32, rank, world);
+        return page_format(page, "%" PRId32 " of launch %" PRIu32, rank, world + 1);
     return page_format(page, "%" PRId32, rank);
 }
 

@@ -103,7 +103,7 @@ const char *describe_stall(struct page *page)
         return "";
     GString *text = g_string_new(NULL);
     if (page->explanation->mpi->worlds->len > 1)
-        g_string_printf(text, "in world %" PRIu32 ", ", stall->world);
+        g_string_printf(text, "in launch %" PRIu32 ", ", stall->world + 1);
     size_t start = text->len;
     guint untold = 0;
     for (guint i = 0; i < stall->groups->len; i++) {

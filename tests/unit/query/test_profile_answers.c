@@ -127,7 +127,7 @@ static void test_a_huge_claim_gets_no_places(void **state)
     assert_int_equal(roster_find_rank(roster, 0, 0), ROSTER_NONE);
     assert_int_equal(roster_find_process(roster, &processes[2]), 0);
     g_autofree char *rank = roster_label(roster, 0), *other = roster_label(roster, 2);
-    assert_string_equal(rank, "0:5");
+    assert_string_equal(rank, "1:5");
     assert_string_equal(other, "cp 9");
 }
 

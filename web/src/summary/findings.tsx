@@ -25,7 +25,7 @@ const WAITS: Record<string, string> = {
 };
 
 const rankName = ({ rank, world }: { rank: number | null; world?: number }) =>
-  world === undefined ? `rank ${rank ?? '?'}` : `rank ${rank ?? '?'} of launch ${world}`;
+  world === undefined ? `rank ${rank ?? '?'}` : `rank ${rank ?? '?'} of launch ${world + 1}`;
 
 function culprit(finding: Loss | Cause): string | null {
   if (finding.rank === null) return null;
