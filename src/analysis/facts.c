@@ -20,6 +20,17 @@ enum {
 /* A launcher starts and ends its hosts' work within so long of each other. */
 #define LAUNCH_SKEW_NS 5e9
 
+/* What the wrappers record. A run has their cost only as one sum. */
+static const struct {
+    enum table table;
+    const char *cause;
+} wrapped_kinds[] = {
+    {TABLE_CHARM, "counting every chare and entry method"},
+    {TABLE_RANK, "recording communication calls"},
+    {TABLE_PARALLEL_REGION, "recording OpenMP regions"},
+    {TABLE_GPU_TIME, "recording GPU operations"},
+};
+
 struct span {
     int64_t start_ns, end_ns; /* the wrong way round while it is empty */
 };
@@ -42,7 +53,8 @@ struct facts_collector {
     struct span unplaced;         /* of files that have lost their host row, and with it their clock */
     int64_t expected_tasks, task_count;
     int64_t signal, killed_count, outlived_count, unfinished_count;
-    bool data_is_missing, refers_to_lost, has_chares;
+    bool data_is_missing, refers_to_lost;
+    bool has_rows[TABLE_COUNT];
 };
 
 static const struct span empty_span = {INT64_MAX, INT64_MIN};
@@ -162,6 +174,7 @@ static void add_task(struct facts_collector *collector, const struct task_row *r
 void facts_collector_add(struct facts_collector *collector, const struct row *row)
 {
     tuned_add(&collector->facts->tuned, collector->catalog, row);
+    collector->has_rows[row->table] = true;
     switch (row->table) {
     case TABLE_INTERVAL:
         span_cover(&collector->file.intervals, row->as.interval.start_ns, row->as.interval.end_ns);
@@ -182,9 +195,6 @@ void facts_collector_add(struct facts_collector *collector, const struct row *ro
         break;
     case TABLE_INJECTION:
         injected_add(&collector->facts->injected, &row->as.injection);
-        break;
-    case TABLE_CHARM:
-        collector->has_chares = true;
         break;
     case TABLE_NOTE:
         facts_warn(collector->facts, "%s", row->as.note.text);
@@ -320,7 +330,18 @@ static void warn_of_losses(const struct facts_collector *collector)
         facts_warn(facts, "%" PRId64 " samples were lost.", facts->lost_samples);
 }
 
-static void warn_of_overhead(struct facts *facts, bool has_chares)
+static char *name_wrapped(const bool has_rows[TABLE_COUNT])
+{
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(wrapped_kinds); i++)
+        if (has_rows[wrapped_kinds[i].table])
+            g_string_append_printf(text, "%s%s", text->len > 0 ? " or " : "", wrapped_kinds[i].cause);
+    if (text->len == 0)
+        g_string_append(text, "the wrappers");
+    return g_string_free(text, FALSE);
+}
+
+static void warn_of_overhead(struct facts *facts, const bool has_rows[TABLE_COUNT])
 {
     const struct overhead *overhead = &facts->overhead;
     if (overhead->cost.timing_ns > fmax(DISTORTING_TIMING_SHARE * facts->wall_ns, DISTORTING_TIMING_NS))
@@ -336,17 +357,18 @@ static void warn_of_overhead(struct facts *facts, bool has_chares)
             facts_warn(facts, "Over budget because the run is short: the budget is planned over at least 10 s.");
         return;
     }
+    g_autofree char *wrapped = name_wrapped(has_rows);
     const struct {
         double cost_ns;
         const char *cause, *advice;
         bool is_fixed; /* so it is bound to exceed any share of a very short run */
     } parts[] = {
-        {overhead->cost.loading_ns, "start-up", "", true},
+        {overhead->cost.loading_ns, "start-up", ", which is longest in a program's first run", true},
         {overhead->cost.timing_ns, "timing calls", "", false},
         {overhead->cost.counting_ns, "counting calls", "; --exclude the most frequent", false},
         {overhead->cost.sampling_ns, "sampling", "", false},
-        {overhead->cost.wrapping_ns, has_chares ? "counting every chare and entry method" : "recording MPI calls",
-         "; --no-wrappers does without", false},
+        {overhead->cost.wrapping_ns, wrapped,
+         has_rows[TABLE_GPU_TIME] ? "; --no-gpu or --no-wrappers does without" : "; --no-wrappers does without", false},
         {overhead->monitor_ns, "the monitor", ", which is free on an idle core", true},
     };
     size_t largest = 0;
@@ -382,7 +404,7 @@ void facts_collector_finish(struct facts_collector *collector, const struct read
         facts_warn(facts, "%s", *warning);
     warn_of_endings(collector, lacks_tasks);
     warn_of_losses(collector);
-    warn_of_overhead(facts, collector->has_chares);
+    warn_of_overhead(facts, collector->has_rows);
     g_hash_table_unref(collector->host_names);
     g_free(collector);
 }

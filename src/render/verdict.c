@@ -188,7 +188,10 @@ const char *describe_verdict(struct page *page)
 
 void print_verdict(struct page *page)
 {
-    const char *sentences[] = {describe_stall(page), describe_verdict(page), describe_thread_verdict(page)};
+    /* That a lone rank waits for nobody is not worth the first line. */
+    bool is_alone = page->explanation->verdict.kind == VERDICT_ONE_RANK;
+    const char *sentences[] = {describe_stall(page), is_alone ? "" : describe_verdict(page),
+                               describe_thread_verdict(page)};
     for (size_t i = 0; i < G_N_ELEMENTS(sentences); i++)
         if (*sentences[i])
             page_paragraph(page, TONE_STRONG, sentences[i]);

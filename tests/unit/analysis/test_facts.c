@@ -175,6 +175,18 @@ static void the_cause_of_a_broken_budget_is_named(void **state)
     assert_true(has_warning(profile, "start-up"));
 }
 
+static void the_cost_of_wrappers_is_blamed_only_on_what_ran(void **state)
+{
+    struct generated *run = *state;
+    run_begin_file(run);
+    int64_t thread = add_thread(run, add_process(run, -1), SECOND, 0);
+    ADD(run, TABLE_THREAD_TIME, thread_time_row, .thread = thread, .wrapping_cost_ns = SECOND / 5);
+    ADD(run, TABLE_PARALLEL_REGION, parallel_region_row, .id = 1, .thread = thread);
+    run_end_file(run, 0, SECOND);
+    g_auto(scoped_profile) profile = read_profile(run, NULL, NULL);
+    assert_true(has_warning(profile, "mostly from recording OpenMP regions ("));
+}
+
 static void a_very_short_run_has_a_sane_overhead_and_no_warnings(void **state)
 {
     struct generated *run = *state;
@@ -228,6 +240,7 @@ int main(void)
         RUN_TEST(a_growing_run_has_its_figures_so_far),
         RUN_TEST(overhead_follows_the_dearest_chain),
         RUN_TEST(the_cause_of_a_broken_budget_is_named),
+        RUN_TEST(the_cost_of_wrappers_is_blamed_only_on_what_ran),
         RUN_TEST(a_very_short_run_has_a_sane_overhead_and_no_warnings),
         RUN_TEST(the_lack_of_samples_is_told_once),
         RUN_TEST(rows_without_their_definitions_go_to_a_placeholder),
