@@ -65,8 +65,8 @@ static int parse(int argc, char **argv, struct options *options)
         {"job", 0, 0, G_OPTION_ARG_FILENAME, (void *)&options->job, "Only this job or array, with its row", "ID"},
         {"top", 0, 0, G_OPTION_ARG_INT, &options->top,
          "N rows of each ranking (default: a screenful; all in JSON and CSV)", "N"},
-        {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Print JSON", NULL},
-        {"csv", 0, 0, G_OPTION_ARG_NONE, &options->csv, "Print CSV: the rankings, or the jobs", NULL},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &options->json, "Write JSON", NULL},
+        {"csv", 0, 0, G_OPTION_ARG_NONE, &options->csv, "Write CSV: the rankings, or the jobs", NULL},
         {0}};
     const struct usage_text text = {
         "Loads what is new in SPOOL (default: $SONDE_SPOOL), and ranks what a site's core-hours go to.\n\n"

@@ -16,7 +16,7 @@ struct request {
     char *by, *limit, *top;
     gboolean wants_json, fails_if_inconclusive;
     double limit_fraction;
-    guint64 top_count;
+    guint top_count;
 };
 
 static int parse(int argc, char **argv, struct request *request)
@@ -34,7 +34,7 @@ static int parse(int argc, char **argv, struct request *request)
         "  sonde compare study:ranks=1 study:ranks=8",
     };
     const GOptionEntry entries[] = {
-        {"json", 0, 0, G_OPTION_ARG_NONE, &request->wants_json, "Print everything as JSON", NULL},
+        {"json", 0, 0, G_OPTION_ARG_NONE, &request->wants_json, "Write everything as JSON", NULL},
         {"top", 0, 0, G_OPTION_ARG_FILENAME, (void *)&request->top, "Show N rows of each list, noise or not", "N"},
         {"by", 0, 0, G_OPTION_ARG_FILENAME, (void *)&request->by,
          "Within one experiment, compare variants that differ in this parameter", "NAME"},
@@ -51,10 +51,14 @@ static int parse(int argc, char **argv, struct request *request)
     if (!request->operands || g_strv_length(request->operands) > 2)
         return cli_fail(EXIT_USAGE,
                         "compare: name two runs or experiments, or one experiment; see `sonde compare --help`");
-    if (request->top && !g_ascii_string_to_unsigned(request->top, 10, 1, G_MAXINT, &request->top_count, NULL))
-        return cli_fail(EXIT_USAGE, "--top %s: not a number of rows; give one from 1 up", request->top);
+    if (reading_parse_top(request->top, &request->top_count) != 0)
+        return EXIT_USAGE;
     if (request->limit && !quantity_parse(request->limit, DIMENSION_FRACTION, &request->limit_fraction, &error))
         return cli_fail(EXIT_USAGE, "--fail-if-slower %s: %s", request->limit, error->message);
+    if (request->limit && !strchr(request->limit, '%')) {
+        g_autofree char *bare = request->limit;
+        request->limit = g_strconcat(bare, "%", NULL);
+    }
     if (request->fails_if_inconclusive && !request->limit)
         return cli_fail(EXIT_USAGE, "--fail-if-inconclusive: it needs a limit; add --fail-if-slower 3%%");
     if (request->by && request->operands[1])
@@ -96,18 +100,21 @@ static int compare(const struct request *request)
 {
     g_autoptr(GError) error = NULL;
     struct study *study = study_open(request->operands[0], request->operands[1], request->by, &error);
+    if (g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOENT) ||
+        g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOTDIR))
+        return cli_fail(EXIT_UNREADABLE, "%s; name folders that `sonde run` or `sonde bench` wrote", error->message);
     if (!study)
         return error->domain == G_OPTION_ERROR ? cli_fail(EXIT_USAGE, "%s", error->message)
                                                : cli_fail(EXIT_UNREADABLE, "%s", error->message);
     if (request->wants_json) {
-        json_t *root = compare_study_json(study, (guint)request->top_count);
+        json_t *root = compare_study_json(study, request->top_count);
         json_dumpf(root, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
         putchar('\n');
         json_decref(root);
     } else {
         g_autoptr(GString) text = g_string_new(NULL);
         const struct style style = terminal_style(STDOUT_FILENO);
-        compare_print(text, study, (guint)request->top_count, &style);
+        compare_print(text, study, request->top_count, &style);
         fputs(text->str, stdout);
     }
     int status = output_flush(stdout, "standard output") ?: request->limit ? judge(request, study) : 0;

@@ -160,7 +160,7 @@ int command_export(int argc, char **argv)
     if (g_strcmp0(path, "-") == 0)
         g_clear_pointer(&path, g_free);
     const struct format *format = choose_format(name, path, folds != NULL);
-    status = format ? reading_choose_run("export", &run) : EXIT_USAGE;
+    status = format ? reading_choose_run("export", &run) ?: reading_resolve_variant(&run) : EXIT_USAGE;
     if (status != 0)
         return status;
     return export(format, &(struct request){.run = run, .path = path, .options.keeps_overhead = keeps_overhead}, folds);

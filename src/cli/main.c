@@ -58,7 +58,8 @@ int main(int argc, char **argv)
     if (g_getenv(ENV_SPOOL) != NULL)
         g_setenv(ENV_CENSUS, "off", TRUE);
     static const char *const help_words[] = {"help", "--help", "-h", NULL};
-    if (strcmp(argv[1], "--version") == 0)
+    static const char *const version_words[] = {"version", "--version", "-V", NULL};
+    if (g_strv_contains(version_words, argv[1]))
         puts("sonde " SONDE_VERSION);
     else if (!g_strv_contains(help_words, argv[1]))
         return dispatch(argc - 1, argv + 1);

@@ -50,12 +50,13 @@ static int read_words(struct words *words, int argc, char **argv)
         LIST("range", ranges, "Of each sweep in turn, such as 1us..1ms", "FROM..TO"),
         TEXT("points", points, "How many along each sweep", "N"),
         TEXT("kernel", kernel, "Sweep with avx512, avx2 or portable code (the fastest)", "NAME"),
-        TEXT("world", world, "Which launch of MPI, if the run has several", "N"),
+        TEXT("world", world, "Which launch of MPI, from 1, if the run has several", "N"),
         FLAG("ignore-unmatched", ignores_unmatched, "Go on although messages or events are missing"),
         FLAG("verify", verifies, "Run the recorded command on slower networks, and compare"),
         TEXT("launcher", launcher, "For --verify: what started `sonde run`, such as 'mpirun -np 4'", "COMMAND"),
-        FLAG("yes", is_trusted, "For --verify: run the command of another user's or host's run"),
-        FLAG("json", wants_json, "Print JSON"),
+        {"yes", 'y', 0, G_OPTION_ARG_NONE, &words->is_trusted,
+         "For --verify: run the command of another user's or host's run", NULL},
+        FLAG("json", wants_json, "Write JSON"),
         LIST(G_OPTION_REMAINING, runs, NULL, "[RUN...]"),
         {0},
     };
@@ -271,6 +272,16 @@ static void tell_machines_apart(GPtrArray *machines, char *const *paths)
     }
 }
 
+static int check_run(const char *run)
+{
+    g_autoptr(GError) error = NULL;
+    struct reader *reader = reader_open(run, &error);
+    if (!reader)
+        return reading_fail(error);
+    reader_close(reader);
+    return 0;
+}
+
 static int read_files(struct question *question, const struct words *words)
 {
     for (char **path = words->machines; path && *path; path++) {
@@ -286,7 +297,10 @@ static int read_files(struct question *question, const struct words *words)
         g_ptr_array_add(question->runs, g_strdup(*run));
     if (question->runs->len == 0)
         g_ptr_array_add(question->runs, NULL);
-    return reading_choose_run("predict", (char **)question->runs->pdata);
+    int status = reading_choose_run("predict", (char **)question->runs->pdata);
+    for (guint i = 0; i < question->runs->len && status == 0; i++)
+        status = reading_resolve_variant((char **)&question->runs->pdata[i]) ?: check_run(question->runs->pdata[i]);
+    return status;
 }
 
 static int understand(struct question *question, const struct words *words)

@@ -1,6 +1,7 @@
 #include "cli/reading.h"
 
 #include "cli/cli.h"
+#include "compare/side.h"
 #include "render/words.h"
 
 #include <errno.h>
@@ -116,6 +117,42 @@ int reading_fail(const GError *error)
     bool is_sentence = g_str_has_suffix(error->message, ".");
     return cli_fail(EXIT_UNREADABLE, "%s%s", error->message,
                     is_sentence ? "" : "; a run is the folder that `sonde run` writes");
+}
+
+static int take_typical_run(char **run, const struct operand *operand)
+{
+    const struct side *side = operand->sides->pdata[0];
+    g_autofree char *listing = operand_listing(operand);
+    if (operand->sides->len > 1)
+        return cli_fail(EXIT_USAGE, "%s: it has several variants; name one of these:%s", *run, listing);
+    if (!side->typical_run)
+        return cli_fail(EXIT_UNREADABLE, "%s: it has no successful run; name a folder trials/NUMBER/run in it", *run);
+    cli_fail(0, "%s: reading its typical run, %s", *run, side->typical_run);
+    g_free(*run);
+    *run = g_strdup(side->typical_run);
+    return 0;
+}
+
+int reading_resolve_variant(char **run)
+{
+    if (!operand_is_experiment(*run))
+        return 0;
+    g_autoptr(GError) error = NULL;
+    struct operand *operand = operand_open(*run, &error);
+    if (!operand)
+        return cli_fail(error->domain == G_OPTION_ERROR ? EXIT_USAGE : EXIT_UNREADABLE, "%s", error->message);
+    int status = take_typical_run(run, operand);
+    operand_free(operand);
+    return status;
+}
+
+int reading_parse_top(const char *text, guint *rows)
+{
+    guint64 number = 0;
+    if (text && !g_ascii_string_to_unsigned(text, 10, 1, G_MAXINT, &number, NULL))
+        return cli_fail(EXIT_USAGE, "--top %s: not a number of rows; give a whole number, 1 or more", text);
+    *rows = (guint)number;
+    return 0;
 }
 
 struct profile *reading_load(const char *run, const struct profile_options *options)

@@ -35,6 +35,15 @@ int reading_fail(const GError *error);
 /* If *RUN is NULL, sets it to the newest run here. Returns 0, or says that there is none and returns the status. */
 int reading_choose_run(const char *command, char **run);
 
+/*
+ * If *RUN names one variant of an experiment, replaces it by that variant's typical run. Returns 0, also for what is no
+ * experiment; or says what to name instead, and returns the status.
+ */
+int reading_resolve_variant(char **run);
+
+/* For --top, whose TEXT may be NULL. Returns 0, or says what is wrong and returns the status. */
+int reading_parse_top(const char *text, guint *rows);
+
 /* The profile; or NULL, after saying why. */
 struct profile *reading_load(const char *run, const struct profile_options *options);
 

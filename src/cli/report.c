@@ -44,7 +44,8 @@ struct request {
 static int parse(int argc, char **argv, struct request *request)
 {
     static const struct usage_text text = {
-        "Explains a run, or an experiment of sonde bench: by default the newest in this folder.",
+        "Explains a run, or an experiment of sonde bench: by default the newest in this folder.\n"
+        "EXPERIMENT:VARIANT stands for that variant's typical run.",
         "Examples:\n"
         "  sonde report --mpi\n"
         "  sonde report --fold @blas --top 30\n"
@@ -84,10 +85,8 @@ static int choose_view(const struct request *request, struct view *view)
     view->sections = request->function ? SECTION_FUNCTION : 0;
     for (size_t i = 0; i < SECTION_OPTION_COUNT; i++)
         view->sections |= request->sections[i] ? section_options[i].section : 0;
-    guint64 top = 0;
-    if (request->top && !g_ascii_string_to_unsigned(request->top, 10, 1, G_MAXINT, &top, NULL))
-        return cli_fail(EXIT_USAGE, "--top %s: not a number of rows; give a whole number, 1 or more", request->top);
-    view->top = (guint)top;
+    if (reading_parse_top(request->top, &view->top) != 0)
+        return EXIT_USAGE;
     if (request->decisions && (request->csv || view->sections))
         return cli_fail(EXIT_USAGE, "report: --decisions writes a file of its own; leave out the other views");
     if (request->json && request->csv)
@@ -178,6 +177,8 @@ int command_report(int argc, char **argv)
         request.run = experimenting_find_newest();
     if (status == 0)
         status = reading_choose_run("report", &request.run);
+    if (status == 0 && !experiment_exists(request.run))
+        status = reading_resolve_variant(&request.run);
     if (status == 0 && experiment_exists(request.run)) {
         status = print_experiment(&request, &view);
     } else if (status == 0 && request.markdown) {

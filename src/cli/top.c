@@ -136,7 +136,7 @@ int command_top(int argc, char **argv)
 {
     static const struct usage_text text = {
         "Shows a growing run once a second, until it ends or q is pressed: by default the newest in this folder.",
-        "Example:\n  sonde run -o my-run -- ./app &\n  sonde top my-run",
+        "Examples:\n  sonde top --once\n  sonde run -o my-run -- ./app &\n  sonde top my-run",
     };
     g_autofree char *run = NULL;
     g_auto(GStrv) folds = NULL;
@@ -150,7 +150,7 @@ int command_top(int argc, char **argv)
     };
     int status = reading_parse(argc, argv, entries, text, &run);
     if (status == 0)
-        status = reading_choose_run("top", &run);
+        status = reading_choose_run("top", &run) ?: reading_resolve_variant(&run);
     if (status != 0)
         return status;
 

@@ -9,6 +9,7 @@
 #include "server/offline.h"
 #include "server/sources.h"
 
+#include <errno.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -196,6 +197,9 @@ static int write_offline(const struct request *request, const struct site *site)
     }
     if (g_file_test(request->html, G_FILE_TEST_EXISTS) && !g_file_test(request->html, G_FILE_TEST_IS_REGULAR))
         return cli_fail(EXIT_UNREADABLE, "--html %s: not a regular file; - writes to standard output", request->html);
+    g_autofree char *folder = g_path_get_dirname(request->html);
+    if (access(folder, W_OK | X_OK) != 0)
+        return cli_fail(EXIT_UNREADABLE, "--html %s: cannot write in %s: %s", request->html, folder, g_strerror(errno));
     if (!page || !g_file_set_contents(request->html, page->str, (gssize)page->len, &error))
         return cli_fail(EXIT_UNREADABLE, "--html %s: %s", request->html, error->message);
     g_autofree char *name = words_printable(request->html), *size = words_bytes((double)page->len);

@@ -117,6 +117,8 @@ bool quantity_parse(const char *text, enum dimension dimension, double *value, G
         return refuse(error, row, "it is negative");
     const char *unit = g_strchug(copy + (end - digits));
     double scale = number == 0 && !*unit ? 1 : unit_scale(unit, dimension);
+    if (dimension == DIMENSION_FRACTION && !*unit && number >= 1)
+        scale = unit_scale("%", dimension);
     if (scale == 0)
         return refuse(error, row, unit_fault(unit, dimension));
     /* Dividing by a power of ten rounds once, so 20us is the double nearest to 0.00002. */

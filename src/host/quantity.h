@@ -9,7 +9,7 @@ enum dimension {
     DIMENSION_TIME,      /* seconds, 0 to an hour */
     DIMENSION_BANDWIDTH, /* bytes a second, at least 1 */
     DIMENSION_SIZE,      /* bytes; the unit may be left out */
-    DIMENSION_FRACTION,  /* `2%` is 0.02 */
+    DIMENSION_FRACTION,  /* `2%` and `2` are 0.02. A bare number below 1 could mean either, and is refused */
     DIMENSION_FACTOR,    /* above 0; the `x` may be left out */
 };
 

@@ -37,6 +37,23 @@ scenario_wrong_usage_of_a_good_run() {
     refused 2 export run --format folded --no-such-option
 }
 
+scenario_readers_take_a_variant_or_say_what_to_name() {
+    local reader words
+    "$sonde" bench --quiet -o study --runs 1 --warmup 0 --set n=1,2 -- true '{n}' >/dev/null
+    for reader in top predict 'export --format folded'; do
+        read -ra words <<<"$reader"
+        refused 2 "${words[@]}" study
+        check_text err 'several variants' '^  study:n=2$'
+        refused 2 "${words[@]}" study:n=3
+        refused 1 "${words[@]}" missing
+        check_text err 'a run is the folder that'
+    done
+    "$sonde" report study:n=2 --json >report.json
+    check '.run.command == ["true", "2"]'
+    refused 1 compare study missing
+    check_text err 'name folders that'
+}
+
 scenario_readers_succeed_unless_they_cannot_write() {
     local reader words
     profile -- "$bin/workload"

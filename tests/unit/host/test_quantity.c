@@ -29,6 +29,7 @@ static void test_units_as_people_type_them(void **state)
         {DIMENSION_SIZE, "64KiB", 65536, "64 KiB"},
         {DIMENSION_SIZE, "1000", 1000, "1000 B"},
         {DIMENSION_FRACTION, "2%", 0.02, "2%"},
+        {DIMENSION_FRACTION, "2", 0.02, "2%"},
         {DIMENSION_FACTOR, "4x", 4, "4x"},
         {DIMENSION_FACTOR, ".5", 0.5, "0.5x"},
     };
@@ -48,6 +49,7 @@ static void test_nonsense_is_refused_with_its_cause(void **state)
         enum dimension dimension;
         const char *text, *cause;
     } cases[] = {
+        {DIMENSION_FRACTION, "0.02", "no unit"},
         {DIMENSION_TIME, "", "number"},
         {DIMENSION_TIME, "nan", "number"},
         {DIMENSION_TIME, "inf s", "number"},
