@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# The folders of src/ use only those below them.
+# The folders of src/ use only those below them, and the check of the manual can fail.
 
 scenario_layers() {
     need_commands python3 nm
@@ -25,4 +25,19 @@ twice is defined in both low/low and high/high
 low/low refers to above, but low may not use high
 END
     check_same expected err
+}
+
+# shellcheck disable=SC2016 # the backquotes are Markdown's
+scenario_check_of_the_manual_finds_each_fault() {
+    need_commands python3
+    mkdir -p docs src/cli
+    echo 'GOptionEntry entry = {"good", 0}; /* SONDE_GOOD */' >src/cli/main.c
+    echo '# One `page`' >docs/page.md
+    printf '%s\n' '[a](docs/page.md#one-page) [b](docs/page.md#two) [c](docs/none.md) `SONDE_GOOD` `SONDE_BAD`' \
+        '`sonde run --good --bad -- app --own` `--good` `--lone` `src/cli/main.c` `src/none.c`' >README.md
+    capture "$checkout/scripts/check-docs" .
+    check_status 1
+    printf '%s\n' docs/page.md#two docs/none.md SONDE_BAD --bad --lone src/none.c >expected
+    cut -d ' ' -f 2 err | tr -d : >found
+    check_same expected found
 }
