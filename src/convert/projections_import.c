@@ -168,7 +168,9 @@ static bool make_run(void *data, const char *folder, GError **error)
     import->run.launch.task_count = count + 1;
     if (!charm_run_create(&import->run, error))
         return false;
-    import->faults = g_new0(char *, import->log_count); /* freed with the process, which ends after this */
+    g_autoptr(GPtrArray) faults = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_set_size(faults, (gint)import->log_count);
+    import->faults = (char **)faults->pdata;
     g_autofree struct share *shares = g_new0(struct share, count);
     run_shares(import, shares, count);
     struct projections_file found = {0};

@@ -261,10 +261,10 @@ size_t block_decoder_read(struct block_decoder *decoder, struct event_buffer *bu
         else
             take_timed(&decoder->context, &shape, &time, event);
         call_ns = event->time_ns;
-        bool has_too_many = count - before > wanted + BLOCK_MAX_DETAILS;
-        if (shape <= decoder->shapes_end && time <= decoder->times_end && !has_too_many)
+        bool is_malformed = count - before > wanted + BLOCK_MAX_DETAILS || event->kind >= EVENT_KIND_COUNT;
+        if (shape <= decoder->shapes_end && time <= decoder->times_end && !is_malformed)
             continue;
-        if (has_too_many || shape - decoder->shapes_end > decoder->shapes_left ||
+        if (is_malformed || shape - decoder->shapes_end > decoder->shapes_left ||
             time - decoder->times_end > decoder->times_left) {
             shape = decoder->shapes_end;
             decoder->shapes_left = 0;
