@@ -55,8 +55,8 @@ bool digest_take_start(struct digest *digest, struct reader *reader)
     g_autoptr(GPtrArray) warnings = g_ptr_array_new();
     for (const char *text; (text = take_text(digest));)
         g_ptr_array_add(warnings, (char *)text);
-    reader_add_findings(
-        reader, &(struct reader_findings){warnings, start->data_is_missing, start->is_running, .chunk_count = start->chunk_count});
+    reader_add_findings(reader, &(struct reader_findings){warnings, start->data_is_missing, start->is_running,
+                                                          .chunk_count = start->chunk_count});
     return start->is_open;
 }
 

@@ -102,8 +102,7 @@ static void add_errors(struct own_time *dearest, const struct estimate *estimate
 void own_time_add(struct recording *recording, struct process *process, const struct estimate *estimate, uint8_t *homes)
 {
     g_autofree double *times_ns = g_new0(double, estimate->usages->len + 1);
-    g_autofree struct owner *owners = g_new(struct owner, estimate->tree.count);
-    owners[TREE_ROOT] = (struct owner){0};
+    g_autofree struct owner *owners = g_new0(struct owner, estimate->tree.count);
     const uint32_t *functions = estimate->functions;
     for (guint i = 0; i < estimate->usages->len; i++)
         if (homes[functions[i]] == HOME_PENDING)

@@ -51,7 +51,7 @@ struct census_job {
 };
 
 struct census_answer {
-    struct amount time, cpu; /* the CPU time is that of whole runs */
+    struct amount time, cpu;                                 /* the CPU time is that of whole runs */
     int64_t job_count, run_count, state_counts[STATE_COUNT]; /* of runs */
     const char *first_month, *last_month;                    /* NULL without runs */
     GArray *groups;                                          /* struct census_group, by month and then by time */

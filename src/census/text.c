@@ -140,7 +140,8 @@ static void print_totals(struct page *page, const struct census_answer *answer)
                                counted(page, answer->run_count, "run", "runs"), months));
     if (answer->cpu.value < NOTABLE_IDLE_SHARE * answer->time.value)
         page_paragraph(page, TONE_WARNING,
-                       page_format(page, "That counts threads that slept or waited for a core. Their CPU time was %s hours.",
+                       page_format(page,
+                                   "That counts threads that slept or waited for a core. Their CPU time was %s hours.",
                                    marked_hours(page, answer->cpu)));
     if (answer->state_counts[STATE_RUNNING] > 0)
         page_paragraph(page, TONE_WARNING,

@@ -33,8 +33,8 @@ enum charge_part {
 struct charge {
     enum charge_kind kind;
     const char *name, *module;
-    const char *engine; /* another library in which most of the time passed, or NULL */
-    const char *hint;   /* or NULL */
+    const char *engine;                 /* another library in which most of the time passed, or NULL */
+    const char *hint;                   /* or NULL */
     const char *caller, *caller_module; /* only of stripped code: what stands in for it against another build */
     double parts_ns[PART_COUNT];
     struct margin margin;

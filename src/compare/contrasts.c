@@ -95,7 +95,8 @@ static struct account account_of(const struct sums *sums, double runs, double cr
     for (int part = 0; part < PART_COUNT; part++)
         account.parts_ns[part] /= runs;
     double mean_ns = account.parts_ns[PART_ALL];
-    double spread_ns = runs > 1 ? critical * sqrt(fmax(sums->squares_ns2 / runs - mean_ns * mean_ns, 0) / (runs - 1)) : 0;
+    double spread_ns =
+        runs > 1 ? critical * sqrt(fmax(sums->squares_ns2 / runs - mean_ns * mean_ns, 0) / (runs - 1)) : 0;
     double below_ns = fmax(sqrt(sums->margin.below_squared) / runs, spread_ns) + sums->margin.below_bias / runs;
     double above_ns = fmax(sqrt(sums->margin.above_squared) / runs, spread_ns) + sums->margin.above_bias / runs;
     account.noise_ns = fmax(sqrt(fmax(sums->margin.below_squared, sums->margin.above_squared)) / runs, spread_ns);

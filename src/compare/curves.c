@@ -72,8 +72,9 @@ static int by_misfit(const void *a, const void *b)
 
 static bool is_named_as_scale(const char *parameter)
 {
-    static const char *const names[] = {"ranks", "np",  "procs",   "nprocs",   "processes",       "tasks", "ntasks",
-                                        "nodes", "pes", "threads", "nthreads", "omp_num_threads", "cores", "gpus", NULL};
+    static const char *const names[] = {"ranks",  "np",    "procs", "nprocs",  "processes", "tasks",
+                                        "ntasks", "nodes", "pes",   "threads", "nthreads",  "omp_num_threads",
+                                        "cores",  "gpus",  NULL};
     g_autofree char *lower = g_ascii_strdown(parameter, -1);
     return g_strv_contains(names, lower);
 }
@@ -82,7 +83,8 @@ static bool is_named_as_scale(const char *parameter)
 static bool conclude(struct curve *curve, guint most_runs)
 {
     g_array_sort(curve->points, by_x);
-    const struct curve_point *first = (const struct curve_point *)curve->points->data, *last = first + curve->points->len - 1;
+    const struct curve_point *first = (const struct curve_point *)curve->points->data,
+                             *last = first + curve->points->len - 1;
     if (first->x == last->x)
         return false;
     side_study((struct side *)first->side, most_runs);
@@ -121,8 +123,11 @@ static void add_by_scale(GPtrArray *curves, const GPtrArray *sides, guint most_r
     for (guint i = 0; i < sides->len; i++) {
         const struct side *side = sides->pdata[i];
         if (side->digests->len > 0)
-            add_point(curves, has_ranks && has_threads ? "ranks times threads" : has_threads ? "threads" : "ranks", "",
-                      scale_units(side->scale), side);
+            add_point(curves,
+                      has_ranks && has_threads ? "ranks times threads"
+                      : has_threads            ? "threads"
+                                               : "ranks",
+                      "", scale_units(side->scale), side);
     }
 }
 

@@ -13,8 +13,8 @@ struct curve_point {
 
 struct curve {
     char *parameter;
-    char *name;    /* what its points have in common; may be "" */
-    bool is_scale; /* ranks times threads grow with the parameter, so a speed-up is expected */
+    char *name;     /* what its points have in common; may be "" */
+    bool is_scale;  /* ranks times threads grow with the parameter, so a speed-up is expected */
     GArray *points; /* by x, which has at least two values */
     GArray *laws;   /* the best fit first; none with fewer than three */
 };

@@ -7,11 +7,11 @@
 
 struct study {
     struct operand *operands[SIDE_COUNT]; /* B is NULL for one experiment's variants */
-    GPtrArray *comparisons;                   /* at least one */
-    const struct comparison *leading;         /* the one with the clearest change */
-    struct interval ratio;                    /* of the times; the geometric mean over the comparisons */
-    GPtrArray *unmatched;                     /* sides that were compared with none */
-    GPtrArray *curves;                        /* of one experiment alone; else empty */
+    GPtrArray *comparisons;               /* at least one */
+    const struct comparison *leading;     /* the one with the clearest change */
+    struct interval ratio;                /* of the times; the geometric mean over the comparisons */
+    GPtrArray *unmatched;                 /* sides that were compared with none */
+    GPtrArray *curves;                    /* of one experiment alone; else empty */
 };
 
 /*

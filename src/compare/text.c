@@ -129,10 +129,11 @@ static const char *library_cell(struct page *page, const struct contrast *contra
 static void add_contrast(struct page *page, struct page_table *table, const struct contrast *contrast, bool has_share)
 {
     const struct account *a = &contrast->sides[SIDE_A], *b = &contrast->sides[SIDE_B];
-    const char *share = !contrast->is_likely ? "noise?"
- : contrast_is_asleep(contrast) ? "asleep"
-                        : has_share && isfinite(contrast->share) ? page_format(page, "%.0f%%%s", 100 * contrast->share, contrast->is_clear ? "" : "?")
-                                                                 : "";
+    const char *share = !contrast->is_likely           ? "noise?"
+                        : contrast_is_asleep(contrast) ? "asleep"
+                        : has_share && isfinite(contrast->share)
+                            ? page_format(page, "%.0f%%%s", 100 * contrast->share, contrast->is_clear ? "" : "?")
+                            : "";
     table_add_row(table, (const char *[]){signed_duration(page, contrast->change_ns / 1e9), share,
                                           a->is_present ? page_time(page, a->time) : "-",
                                           b->is_present ? page_time(page, b->time) : "-",

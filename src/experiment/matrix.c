@@ -68,7 +68,7 @@ static bool add_choice(struct axis *axis, const char *text, const struct node *n
 
 static bool check_variables(const struct node *node, GError **error)
 {
-    if (node_is_empty(node))
+    if (!node || node_is_empty(node))
         return true;
     if (node->kind != NODE_MAP)
         return node_refuse(node, error, "write each variable as `NAME: value`, on an indented line without a dash");

@@ -192,8 +192,10 @@ static struct node *read_scalar(struct parsing *parsing, const yaml_event_t *eve
     const char *value = (const char *)event->data.scalar.value;
     gsize size = event->data.scalar.length;
     g_autofree guchar *bytes = NULL;
-    if (g_strcmp0((const char *)event->data.scalar.tag, "tag:yaml.org,2002:binary") == 0)
-        value = (const char *)(bytes = g_base64_decode(value, &size));
+    if (g_strcmp0((const char *)event->data.scalar.tag, "tag:yaml.org,2002:binary") == 0) {
+        bytes = g_base64_decode(value, &size);
+        value = (const char *)bytes;
+    }
     struct node *node =
         outline_add_node(parsing->outline, NODE_TEXT, event->start_mark.line + 1, g_strndup(value, size));
     node->start = event->start_mark.index;

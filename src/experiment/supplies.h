@@ -37,6 +37,6 @@ GPtrArray *supplies_lay_out(const struct experiment *experiment, const char *fol
                             const char *work, GError **error);
 
 /* Removes what was laid out and is unchanged, so that only the trial's own files stay. Frees LAID. */
-void supplies_withdraw(GPtrArray *laid);
+void supplies_withdraw(GPtrArray *all);
 
 #endif

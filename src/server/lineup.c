@@ -11,7 +11,7 @@ enum {
 
 struct member {
     char *name, *run;
-    struct side *side;     /* NULL until a run is read */
+    struct side *side;   /* NULL until a run is read */
     struct operand *own; /* of a run */
     bool is_variant;
     int baseline;
@@ -191,8 +191,9 @@ json_t *lineup_compare(struct lineup *lineup, struct query *query)
     g_autoptr(GError) error = NULL;
     struct side *a = side_of(lineup, first, &error), *b = a ? side_of(lineup, second, &error) : NULL;
     struct comparison *comparison = b ? comparison_new(a, b, study_most_runs(lineup->members->len)) : NULL;
-    json_t *answer =
-        comparison ? compare_json(comparison, top) : query_fail(query, QUERY_ERROR_UNAVAILABLE, "%s", error->message);
+    json_t *answer = comparison ? compare_json(comparison, top) : NULL;
+    if (!comparison)
+        query_fail(query, QUERY_ERROR_UNAVAILABLE, "%s", error ? error->message : "they can't be compared");
     if (comparison)
         put(answer, "agreements", compare_differences_json(comparison->agreements));
     comparison_free(comparison);

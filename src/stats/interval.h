@@ -42,8 +42,8 @@ enum ratio_change interval_change(struct interval ratio);
 
 /*
  * The rule for when to stop repeating, to be asked after each whole round: true when the mean of each of the COUNT
- * interleaved VARIANTS, and its ratio to the first, is known within WIDTH_FRACTION, and in early rounds better. Variants with no value at all are
- * passed over. Limits on rounds and time are the caller's.
+ * interleaved VARIANTS, and its ratio to the first, is known within WIDTH_FRACTION, and in early rounds better.
+ * Variants with no value at all are passed over. Limits on rounds and time are the caller's.
  */
 bool intervals_are_tight(const struct series *variants, size_t count, double width_fraction);
 

@@ -27,7 +27,9 @@ int main(int argc, char **argv)
 {
     const struct fuzz_target *target = target_begin(argc == 3 ? argv[1] : NULL);
     g_autoptr(GPtrArray) seeds = target_seeds(target);
-    for (guint i = 0; i < seeds->len; i++)
+    const guint seed_count = seeds->len;
+    g_assert(seed_count > 0);
+    for (guint i = 0; i < seed_count; i++)
         g_assert_true(target_take(target, seeds->pdata[i]));
     take_found(target);
     take_extremes(target);
@@ -35,7 +37,7 @@ int main(int argc, char **argv)
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     unsigned long trials = strtoul(argv[2], NULL, 10), taken = 0;
     for (unsigned long trial = 0; trial < trials; trial++) {
-        const GString *seed = seeds->pdata[trial % seeds->len];
+        const GString *seed = seeds->pdata[trial % seed_count];
         g_autoptr(GString) input = g_string_new_len(seed->str, (gssize)seed->len);
         for (int changes = g_rand_int_range(random, 1, g_rand_int_range(random, 2, CHANGES_MAX)); changes > 0;
              changes--)

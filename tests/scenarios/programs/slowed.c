@@ -27,7 +27,8 @@ int main(int argc, char **argv)
     steady();
     planted(strtol(argv[1], NULL, 10));
     for (int i = 0; i < 4; i++)
-        dgemm_("T", "T", &size, &size, &size, &one, matrices, &size, matrices + count, &size, &one, matrices + 2 * count, &size);
+        dgemm_("T", "T", &size, &size, &size, &one, matrices, &size, matrices + count, &size, &one,
+               matrices + 2 * count, &size);
     free(matrices);
     puts("rate 100");
     return 0;

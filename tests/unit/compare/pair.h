@@ -24,8 +24,10 @@ void pair_compare(struct pair *pair, int first);
 /* The JSON at a PATH such as "scaling/losses/0/cause"; NULL if there is none. */
 const json_t *pair_at(const struct pair *pair, const char *path);
 
-#define assert_text_at(pair, path, expected) assert_string_equal(json_string_value(pair_at(pair, path)) ?: "(no text)", expected)
-#define assert_number_at(pair, path, expected) \
-    assert_float_equal(json_is_number(pair_at(pair, path)) ? json_number_value(pair_at(pair, path)) : -1e9, expected, 1e-4)
+#define assert_text_at(pair, path, expected) \
+    assert_string_equal(json_string_value(pair_at(pair, path)) ?: "(no text)", expected)
+#define assert_number_at(pair, path, expected)                                                                        \
+    assert_float_equal(json_is_number(pair_at(pair, path)) ? json_number_value(pair_at(pair, path)) : -1e9, expected, \
+                       1e-4)
 
 #endif

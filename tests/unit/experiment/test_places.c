@@ -96,7 +96,7 @@ static void test_a_recorded_image_is_pinned_unless_another_is_named(void **state
         const char *name, *image, *pinned;
         bool takes_options;
     } rows[] = {
-        {NULL, NULL, "sha256:1", true},  {"podman", "app", "sha256:1", false}, {"docker", NULL, "sha256:1", false},
+        {NULL, NULL, "sha256:1", true},   {"podman", "app", "sha256:1", false}, {"docker", NULL, "sha256:1", false},
         {"docker", "other", NULL, false}, {"local", NULL, NULL, false},         {"sbatch", NULL, NULL, false},
     };
     json_auto_t *recorded =
@@ -139,7 +139,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_job_is_as_large_as_its_launcher_asks),
         cmocka_unit_test_setup_teardown(test_the_vendor_is_that_of_the_devices, enter_folder, remove_folder),
-        cmocka_unit_test_setup_teardown(test_a_container_sees_what_it_needs_and_keeps_its_system, enter_folder, remove_folder),
+        cmocka_unit_test_setup_teardown(test_a_container_sees_what_it_needs_and_keeps_its_system, enter_folder,
+                                        remove_folder),
         cmocka_unit_test(test_mounts_are_quoted_as_csv),
         cmocka_unit_test(test_a_recorded_image_is_pinned_unless_another_is_named),
         cmocka_unit_test_setup_teardown(test_only_a_container_of_sondes_is_abandoned, enter_folder, remove_folder),

@@ -9,12 +9,13 @@
 
 #include <cmocka.h>
 
-#define SERIES(...) ((struct series){(const double[]){__VA_ARGS__}, sizeof((const double[]){__VA_ARGS__}) / sizeof(double)})
+#define SERIES(...) \
+    ((struct series){(const double[]){__VA_ARGS__}, sizeof((const double[]){__VA_ARGS__}) / sizeof(double)})
 
 static void critical_values_are_those_of_the_tables(void **state)
 {
     (void)state;
-    static const double rows[][3] = {{0.05, 1, 12.706}, {0.05, 2, 4.303},  {0.05, 10, 2.228},  {0.01, 1, 63.657},
+    static const double rows[][3] = {{0.05, 1, 12.706}, {0.05, 2, 4.303},  {0.05, 10, 2.228}, {0.01, 1, 63.657},
                                      {0.02, 4, 3.747},  {0.10, 30, 1.697}, {0.05, 1e5, 1.960}};
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
         assert_float_equal(student_critical(rows[i][0], rows[i][1]), rows[i][2], 1e-3);
@@ -50,7 +51,8 @@ static void order_that_is_not_chance_widens_an_interval(void **state)
     double mixed = interval_width_fraction(interval_of_mean(SERIES(10, 11, 10, 11, 10, 11, 10, 11, 10, 11, 10, 11)));
     double slow = interval_width_fraction(interval_of_mean(SERIES(10, 10, 10, 10, 10, 10, 11, 11, 11, 11, 11, 11)));
     assert_true(slow > 1.4 * mixed);
-    struct interval ratio = interval_of_unpaired_ratio(SERIES(100, 101, 102, 103, 104, 105), SERIES(106, 107, 108, 109, 110, 111));
+    struct interval ratio =
+        interval_of_unpaired_ratio(SERIES(100, 101, 102, 103, 104, 105), SERIES(106, 107, 108, 109, 110, 111));
     assert_int_equal(interval_change(ratio), CHANGE_INCONCLUSIVE);
 }
 
@@ -86,9 +88,12 @@ static void laws_are_recovered(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(critical_values_are_those_of_the_tables), cmocka_unit_test(too_few_values_give_no_bounds),
-        cmocka_unit_test(taking_turns_cancels_drift), cmocka_unit_test(order_that_is_not_chance_widens_an_interval),
-        cmocka_unit_test(outliers_and_drift_are_flagged), cmocka_unit_test(laws_are_recovered),
+        cmocka_unit_test(critical_values_are_those_of_the_tables),
+        cmocka_unit_test(too_few_values_give_no_bounds),
+        cmocka_unit_test(taking_turns_cancels_drift),
+        cmocka_unit_test(order_that_is_not_chance_widens_an_interval),
+        cmocka_unit_test(outliers_and_drift_are_flagged),
+        cmocka_unit_test(laws_are_recovered),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
