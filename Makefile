@@ -3,6 +3,7 @@
 #   make          build/bin/sonde
 #   make demo     profile examples/heat.c and print the report
 #   make test     all tests
+#   make test-sanitized    all tests, with ASan and UBSan
 #   make test-gpu check against a real NVIDIA GPU
 #   make test-arm cross-build for AArch64 and test under an emulator; ARM=wide adds real programs
 #   make test-install      install from a clone, the source archive and the Debian package, and use each
@@ -30,7 +31,7 @@ COMPILE = cmake --build $(BUILD) --parallel $(JOBS)
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all demo test-programs test test-gpu lint bench bench-tune install clean
-.PHONY: deb dist test-install test-portability test-container test-arm fuzz soak
+.PHONY: deb dist test-install test-portability test-container test-arm test-sanitized fuzz soak
 .NOTPARALLEL:
 
 all:
@@ -51,6 +52,9 @@ test-programs:
 
 test: test-programs
 	cd $(BUILD) && ctest -j2 --output-on-failure --no-tests=error $(CTEST_FLAGS)
+
+test-sanitized:
+	$(MAKE) test BUILD=$(BUILD)-sanitize CMAKE_FLAGS="$(CMAKE_FLAGS) -DSONDE_SANITIZE=ON"
 
 test-gpu: all
 	tests/gpu/check $(BUILD)

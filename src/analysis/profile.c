@@ -386,7 +386,7 @@ struct profile *profile_read(const char *run, const struct profile_options *opti
     read_files(&builder, run, reader);
     const struct reader_findings *findings = reader_findings(reader);
     finish(&builder, findings);
-    if (findings->chunk_count == 0 && !findings->is_running && !findings->is_blank) {
+    if (findings->chunk_count == 0 && !findings->is_running && !reader_is_blank(reader)) {
         g_set_error(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "%s: nothing in it can be read. %s", run,
                     (const char *)profile->facts.warnings->pdata[0]);
         g_clear_pointer(&profile, profile_free);

@@ -187,7 +187,7 @@ static void add_library(GByteArray *message, uint64_t bias, const char *path)
     }
     g_clear_pointer(&file, elf_file_close);
     g_autofree char *resolved = named != NULL ? realpath(named, NULL) : NULL;
-    add_module(message, bias, 0, g_strcmp0(resolved, path) == 0 ? named : path);
+    add_module(message, bias, 0, resolved != NULL && g_str_equal(resolved, path) ? named : path);
 }
 
 /* Its agent has stepped aside, so the kernel is asked what it has loaded. Libraries are linked to begin at 0. */

@@ -62,10 +62,12 @@ static void print_saving(struct page *page, const struct tuned *tuned)
     g_autoptr(GString) text = g_string_new(tuned->mode == TUNING_FROZEN ? "Frozen decisions" : "Tuning");
     g_string_append_printf(text, " changed %u of %s", totals.changed_count,
                            page_keep(page, words_counted(tuned->classes->len, "class of calls", "classes of calls")));
-    if (totals.saved.quality != QUALITY_EXACT)
-        g_string_append_printf(text, " and %s %s (%s to %s saved)%s", totals.saved.value < 0 ? "cost" : "saved",
-                               about(page, totals.saved.value), signed_duration(page, totals.saved.low),
-                               signed_duration(page, totals.saved.high),
+    const struct figure *saved = &totals.saved;
+    bool is_loss = saved->value < 0;
+    if (saved->quality != QUALITY_EXACT)
+        g_string_append_printf(text, " and %s %s (%s to %s)%s", is_loss ? "cost" : "saved", about(page, saved->value),
+                               signed_duration(page, is_loss ? -saved->high : saved->low),
+                               signed_duration(page, is_loss ? -saved->low : saved->high),
                                profile->facts.process_count > 1 ? " over all processes" : "");
     if (totals.saved.quality != QUALITY_EXACT && totals.exploring_ns > 0)
         g_string_append_printf(text, ", counting %s of %s", page_keep(page, words_duration(totals.exploring_ns)),

@@ -123,17 +123,6 @@ static struct reader *reader_new(const char *run, char *launch_id, GPtrArray *na
     return reader;
 }
 
-static bool are_empty(const char *run, const GPtrArray *names)
-{
-    struct stat status = {0};
-    for (guint i = 0; i < names->len && status.st_size == 0; i++) {
-        g_autofree char *path = g_build_filename(run, names->pdata[i], NULL);
-        if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-            return false;
-    }
-    return status.st_size == 0;
-}
-
 struct reader *reader_open(const char *run, GError **error)
 {
     g_autoptr(GPtrArray) names = list_host_files(run);
@@ -150,12 +139,34 @@ struct reader *reader_open(const char *run, GError **error)
         return NULL;
     }
     struct reader *reader = reader_new(run, launch_id, g_steal_pointer(&names));
-    reader->findings.is_blank = launch_id && are_empty(run, reader->names);
     if (reader->names->len == 0 && is_recent(launch.st_mtime))
         reader->findings.is_running = true;
     else if (reader->names->len == 0)
         report_missing(reader, "The run has no host file: it was killed as it began, or the files were not copied.");
     return reader;
+}
+
+static bool lacks_only_tables(const char *run, const char *name)
+{
+    struct stat status;
+    int fd = open_plain(run, name, &status);
+    if (fd < 0)
+        return false;
+    struct payload payload;
+    struct scanner *scanner = scanner_new(fd);
+    const struct scan_faults *faults = scanner_faults(scanner);
+    bool lacks = !scanner_next(scanner, &payload) && faults->truncated_at < 0 && faults->damaged_from < 0 &&
+                 !faults->newer_version;
+    scanner_free(scanner);
+    return lacks;
+}
+
+bool reader_is_blank(const struct reader *reader)
+{
+    bool is_blank = reader->launch_id != NULL;
+    for (guint i = 0; is_blank && i < reader->names->len; i++)
+        is_blank = lacks_only_tables(reader->run, reader->names->pdata[i]);
+    return is_blank;
 }
 
 static void close_file(struct reader *reader)

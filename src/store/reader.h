@@ -89,7 +89,6 @@ struct reader_findings {
     bool data_is_missing;
     bool is_running; /* a monitor is still writing, or the first is yet to start */
     size_t chunk_count;
-    bool is_blank; /* it was launched, and no host has written a byte */
 };
 
 struct reader;
@@ -97,6 +96,9 @@ struct reader;
 /* Fails if RUN is not a folder with a launch file or a host file in it. */
 struct reader *reader_open(const char *run, GError **error);
 void reader_close(struct reader *reader);
+
+/* Whether the run was launched, and ended before any host had written a row. */
+bool reader_is_blank(const struct reader *reader);
 
 /* Moves to the next host file, in the order of their names. False after the last. */
 bool reader_next_file(struct reader *reader);

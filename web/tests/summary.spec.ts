@@ -55,12 +55,13 @@ test('a slider gives what sonde predict does', async ({ page, open, bench }) => 
 test('two runs are compared', async ({ page, open, bench }) => {
   await open(['profile', 'ring'], 'view=compare&changes.rows=10000');
   await settled(page);
-  const relax = (['profile', 'ring'] as const).map((name) =>
-    reportOf(bench.run(name)).functions?.find((row) => row.name === 'relax'),
-  );
+  const compared = JSON.parse(sonde(['compare', '--json', bench.run('profile'), bench.run('ring')])) as Comparison;
+  const relax = compared.functions.find((each) => each.name === 'relax');
   const row = (await rowsOf(page, 'changes')).find(([name]) => name === 'relax');
   expect(row?.slice(1, 3)).toEqual(
-    relax.map((each) => marked(each?.self_s, each?.self_quality ?? 'unavailable', duration)),
+    (['a', 'b'] as const).map((side) =>
+      marked(relax?.[`${side}_s`], relax?.[`${side}_quality`] ?? 'unavailable', duration),
+    ),
   );
   expect(row?.slice(4, 6)).toEqual(['40', '80']);
   await expect(page.getByRole('img', { name: 'From the ideal time to the measured one' })).toBeVisible();

@@ -22,8 +22,27 @@ killed_at_random() {
     done
 }
 
+write_first_events() {
+    local file=$checkout/tests/fixtures/format-1/mpi/node1.sonde at=0 bytes kind
+    while read -r _ _ _ kind _ _ _ _ bytes < <(od -An -w18 -tu2 -j "$at" -N 18 "$file") && ((kind != 2)); do
+        at=$((at + 32 + bytes))
+    done
+    dd if="$file" of=run/node1.sonde bs=1 skip="$at" count=$((32 + bytes)) status=none
+}
+
 scenario_killed_at_random_moments() {
     killed_at_random 6
+    # The first moments, which chance may miss: no file, an empty one, and one with only a chunk of events.
+    rm -rf run
+    mkdir run
+    cp "$checkout/tests/fixtures/format-1/mpi/launch" run
+    local moment
+    for moment in : 'touch run/node1.sonde' write_first_events; do
+        $moment
+        touch -d yesterday run/*
+        report
+        check '.run | .complete == false and .running == false and .warnings != []'
+    done
 }
 
 # released NAME FILTER
