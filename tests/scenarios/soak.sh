@@ -8,8 +8,9 @@ scenario_two_hundred_kills() {
     echo "soak: all 200 killed runs open"
 }
 
+# Without the pages of files, which the kernel drops when it likes, and which would hide a leak.
 resident_kb() {
-    awk '$1 == "VmRSS:" { print $2 }' "/proc/$1/status"
+    awk '$1 ~ /^(RssAnon|RssShmem|VmSwap):/ { sum += $2 } END { print sum }' "/proc/$1/status"
 }
 
 # stays_flat [OPTION...]: from the first sixth of the run to its last, neither a rank nor the monitor may grow by more
