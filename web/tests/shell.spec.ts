@@ -3,6 +3,7 @@ import type { Page } from '@playwright/test';
 import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import type { Comparison } from '../src/api/compare';
 import { expect, rowsOf, saved, settled, test } from './fixtures';
 import { makeRun, MARKUP } from './runs';
 import { CHECKOUT, reportOf, serve, sonde } from './sonde';
@@ -85,8 +86,9 @@ test('every view saves as SVG and PNG, with names as text', async ({ page, open 
 test('a table saves all its rows, and no text becomes a formula', async ({ page, open, bench }) => {
   await open(['ring', 'profile'], 'view=compare');
   const changes = (await saved(page.getByRole('button', { name: 'Save changes as CSV' }))).toString();
-  const relax = reportOf(bench.run('ring')).functions?.find(({ name }) => name === 'relax');
-  expect(changes).toContain(`\r\nrelax,${relax?.self_s ?? ''},${relax?.self_quality ?? ''},`);
+  const compared = JSON.parse(sonde(['compare', '--json', bench.run('ring'), bench.run('profile')])) as Comparison;
+  const relax = compared.functions.find(({ name }) => name === 'relax');
+  expect(changes).toContain(`\r\nrelax,${relax?.a_s ?? ''},${relax?.a_quality ?? ''},`);
   await open('ring', 'view=timeline');
   const events = (await saved(page.getByRole('button', { name: 'Save events as CSV' }))).toString();
   expect(events).toContain(`,'=${MARKUP}`);
