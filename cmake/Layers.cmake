@@ -25,7 +25,7 @@ target_compile_definitions(sonde_base INTERFACE
     GLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 GLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56)
 if(SONDE_SANITIZE)
     set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-    target_compile_options(sonde_base INTERFACE ${sanitizers} -O1 -g1)
+    target_compile_options(sonde_base INTERFACE ${sanitizers} $<IF:$<BOOL:${SONDE_FUZZ}>,-O1,-O0> -g1) # to build quickly
     target_link_options(sonde_base INTERFACE ${sanitizers})
     # Clang's includes adding 0 to NULL, which is how a loop over an empty array finds its end.
     target_compile_options(sonde_base INTERFACE $<$<C_COMPILER_ID:Clang>:-fno-sanitize=pointer-overflow>)

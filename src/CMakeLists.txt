@@ -1,3 +1,5 @@
+set(fastest "$<$<NOT:$<OR:$<CONFIG:Debug>,$<BOOL:${SONDE_SANITIZE}>>>:-O3>")
+
 # Lowest first. Each layer may use only those that it links, and link only those before it; scripts/check-layers checks.
 sonde_layer(stats)
 sonde_layer(store PkgConfig::ZSTD PkgConfig::ZLIB)
@@ -18,22 +20,22 @@ sonde_layer(select sonde_tuning sonde_plan sonde_calls)
 sonde_layer(monitor sonde_sensors sonde_select sonde_host sonde_store)
 sonde_layer(analysis sonde_store sonde_plan)
 # Each row of each thread of a profile passes through these.
-set_source_files_properties(store/payload.c PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
+set_source_files_properties(store/payload.c PROPERTIES COMPILE_OPTIONS ${fastest})
 set_source_files_properties(analysis/estimate.c analysis/merge.c analysis/own_time.c analysis/recording.c
     analysis/samples.c analysis/sums.c analysis/tally.c
-    PROPERTIES COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-trapping-math;-fno-tree-vectorize")
+    PROPERTIES COMPILE_OPTIONS "${fastest};-fno-trapping-math;-fno-tree-vectorize")
 sonde_layer(trace sonde_analysis)
 # A file may hold any number, and the sums of its events are too many to saturate.
 target_compile_options(sonde_trace PRIVATE -fwrapv)
 # An event passes through most of its files, and gains from inlining across them. Vectorised copies of structs that were
 # just written field by field stall the processor.
-target_compile_options(sonde_trace PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3> -fno-tree-vectorize)
+target_compile_options(sonde_trace PRIVATE ${fastest} -fno-tree-vectorize)
 set_target_properties(sonde_trace PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(trace/actor.c trace/call_begin.c trace/call_end.c trace/ledger.c trace/map.c trace/messages.c
     trace/sightings.c PROPERTIES UNITY_GROUP events)
 set_source_files_properties(store/event_decoder.c store/event_encoder.c PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
 set_source_files_properties(convert/projections_log.c convert/projections_pe.c
-    PROPERTIES COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-tree-vectorize")
+    PROPERTIES COMPILE_OPTIONS "${fastest};-fno-tree-vectorize")
 sonde_layer(parallel sonde_trace)
 sonde_layer(replay sonde_trace sonde_host PkgConfig::YAML)
 target_compile_options(sonde_replay PRIVATE -fwrapv -ffp-contract=off) # so that every kernel gives the same bits
@@ -47,7 +49,7 @@ sonde_layer(index sonde_query)
 target_compile_options(sonde_index PRIVATE -fwrapv)
 # So that the loops over pixels are vectorised.
 set_source_files_properties(index/answer_timeline.c index/canvas.c
-    PROPERTIES COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-trapping-math")
+    PROPERTIES COMPILE_OPTIONS "${fastest};-fno-trapping-math")
 if(PAGE_FILES)
     sonde_layer(server sonde_compare sonde_index PkgConfig::MICROHTTPD)
     add_dependencies(sonde_server page)
