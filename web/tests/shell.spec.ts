@@ -6,7 +6,7 @@ import { pathToFileURL } from 'node:url';
 import type { Comparison } from '../src/api/compare';
 import { expect, rowsOf, saved, settled, test } from './fixtures';
 import { makeRun, MARKUP } from './runs';
-import { CHECKOUT, reportOf, serve, sonde } from './sonde';
+import { CHECKOUT, serve, sonde } from './sonde';
 
 const TITLES = ['Summary', 'Timeline', 'Functions', 'Ranks', 'Communication', 'What if', 'Compare'];
 const EXAMPLE = join(CHECKOUT, 'examples/senders.js');
