@@ -172,6 +172,7 @@ static bool find_parent(const struct lives *lives, uint32_t id, struct remains *
 struct process *lives_fork(struct lives *lives, uint32_t parent_id, struct process_origin origin)
 {
     struct remains parent;
+    lives->session->awaits_child = false;
     if (!find_parent(lives, parent_id, &parent)) {
         recorder_note(lives->session->recorder, true, "A forked process was not measured: its parent had long ended.");
         return NULL;

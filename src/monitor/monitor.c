@@ -322,7 +322,7 @@ static int64_t time_left_ns(struct monitor *monitor, int64_t now_ns)
                now_ns;
     int64_t linger_ns = IDLE_NS;
     if (state->running_tasks == 0 && tasks_decide)
-        linger_ns = has_work ? STRAGGLER_NS : 0;
+        linger_ns = has_work || session->awaits_child ? STRAGGLER_NS : 0;
     else if (!state->had_task && !has_work && session->process_count > 0)
         linger_ns = 0; /* started by an agent, as the next one will be */
     return monitor->busy_at_ns + linger_ns - now_ns;

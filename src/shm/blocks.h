@@ -123,7 +123,8 @@ struct process_block {
     uint32_t uses_gpu; /* and so its struct gpu_block */
     uint32_t troubles; /* enum trouble */
     int32_t exit_status;
-    uint64_t exit_ticks; /* 0 until _exit */
+    int32_t unborn_children; /* forked, and not yet known to the monitor */
+    uint64_t exit_ticks;     /* 0 until _exit */
     struct last_words last_words;
     uint64_t lost_calls;
     uint32_t monitor_is_silent;        /* so that a family of forks waits for it only once */

@@ -156,6 +156,7 @@ static void adopt(void)
     int fd = ask_for_memory(start_ticks);
     if (fd < 0)
         agent_report_loss(TROUBLE_NO_MONITOR_FOR_CHILD); /* in what is still the parent's memory */
+    __atomic_fetch_sub(&agent.process->unborn_children, 1, __ATOMIC_RELAXED);
     system_map(agent.process, PROCESS_BLOCK_BYTES, PROT_READ | PROT_WRITE, MAP_FIXED, fd, 0);
     SYSTEM(SYS_madvise, agent.process, PROCESS_BLOCK_BYTES, MADV_DONTDUMP);
     if (fd < 0)
@@ -188,6 +189,12 @@ bool agent_adopt_child(void)
     }
     system_restore_signals(mask);
     return SHARED_LOAD(*agent.alive) != 0;
+}
+
+/* The parent may end before its child first runs, and the monitor must then wait. */
+static void before_fork(void)
+{
+    __atomic_fetch_add(&agent.process->unborn_children, 1, __ATOMIC_RELAXED);
 }
 
 /* A child would be adopted at its first probe anyway. This covers one that has none, and kernels that wipe no page. */
@@ -244,7 +251,7 @@ __attribute__((constructor)) void agent_start(int argc, char **argv, char **envi
         struct thread *thread = thread_attach();
         if (thread != NULL)
             calibrate(thread);
-        pthread_atfork(NULL, NULL, after_fork);
+        pthread_atfork(before_fork, NULL, after_fork);
         if (thread != NULL)
             charge_loading(thread, start_ticks);
     }
