@@ -55,7 +55,8 @@ is_sanitized() {
 # Nobody reads a monitor's stderr, so reports go to files. Of UBSan's, GCC's runtime puts only the summary there.
 catch_sanitizer_reports() {
     mkdir -m 1777 .sanitizer
-    export ASAN_OPTIONS=log_path=$folder/.sanitizer/report
+    # GCC 12's runtime guesses the extent of a loaded library's thread-local data, and its search for leaks can crash.
+    export ASAN_OPTIONS=log_path=$folder/.sanitizer/report:intercept_tls_get_addr=0
     export UBSAN_OPTIONS=$ASAN_OPTIONS:print_summary=1:print_stacktrace=1
 }
 
