@@ -206,7 +206,7 @@ static void write_run(const GString *input)
     for (int thread = 0; thread < THREAD_COUNT; thread++)
         draft.events[thread] = g_array_new(FALSE, FALSE, sizeof(struct event));
     g_mkdir("run", 0700);
-    g_auto(GStrv) lines = g_strsplit(input->str, "\n", -1);
+    g_auto(GStrv) lines = g_strsplit_set(input->str, "\n", -1); /* g_strsplit() is quadratic under ASan */
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) fields = g_strsplit(*line, "\t", -1);
         if (*fields)

@@ -42,7 +42,7 @@ static void output_close(struct output *output, bool is_json)
 /* Nothing in a run may steer a terminal. */
 static void check_text(const GString *text)
 {
-    g_auto(GStrv) lines = g_strsplit(text->str, "\n", -1);
+    g_auto(GStrv) lines = g_strsplit_set(text->str, "\n", -1);
     for (char **line = lines; *line; line++) {
         g_autofree char *printable = words_printable(*line);
         g_assert_cmpstr(printable, ==, *line);
