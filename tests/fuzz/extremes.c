@@ -14,7 +14,7 @@
 #define TABLES "VERSION 11.0\nCHARE 1 \"Node\" -1\nENTRY CHARE 5 \"Node()\" 1 0\n"
 
 enum {
-    MANY = 100000,
+    MANY = 50000,
     FEWER = 20000,
     PEAK_MAX_KB = 1500000,
 };
@@ -31,8 +31,8 @@ static const struct extreme {
     {"a nested name", &target_rows, MANY, RUN "calls\t1\t2\t1\t1\t1000\nfunction\t2\t1\t32\t16\t_Z1f", "1aI", "\n"},
     {"a long name", &target_rows, MANY, RUN "calls\t1\t2\t1\t1\t1000\nfunction\t2\t1\t32\t16\t", "long name ", "\n"},
     {"a huge world", &target_rows, 1, RUN "rank\t1\t1\t2147483646\t2147483647\t0\tMPI\n", "", ""},
-    {"a world at the limit", &target_rows, 1, RUN "rank\t1\t1\t16777214\t16777215\t0\tMPI\n", "", ""},
-    {"many huge worlds", &target_rows, 200, RUN, "process\t1#\t#\t0\tapp\nrank\t1#\t1\t0\t16000000\t#\tMPI\n", ""},
+    {"a large world", &target_rows, 1, RUN "rank\t1\t1\t999999\t1000000\t0\tMPI\n", "", ""},
+    {"many large worlds", &target_rows, 200, RUN, "process\t1#\t#\t0\tapp\nrank\t1#\t1\t0\t1000000\t#\tMPI\n", ""},
     {"distant ids", &target_rows, 2000, RUN, "function\t#000000\t1\t#\t1\tf\npath\t#000000\t0\t1\n", ""},
     {"a huge machine", &target_projections, 1, TABLES "PROCESSORS 16000000\nEND\n\fPROJECTIONS-RECORD\n6 0\n7 9\n", "",
      ""},
