@@ -18,7 +18,8 @@ sonde_layer(calls sonde_store)
 sonde_layer(tuning PkgConfig::JANSSON)
 sonde_layer(select sonde_tuning sonde_plan sonde_calls)
 sonde_layer(monitor sonde_sensors sonde_select sonde_host sonde_store)
-sonde_layer(analysis sonde_store sonde_plan)
+sonde_layer(crew sonde_store)
+sonde_layer(analysis sonde_crew sonde_plan)
 # Each row of each thread of a profile passes through these.
 set_source_files_properties(store/payload.c PROPERTIES COMPILE_OPTIONS ${fastest})
 set_source_files_properties(analysis/estimate.c analysis/merge.c analysis/own_time.c analysis/recording.c

@@ -1,9 +1,8 @@
 #include "analysis/digests.h"
 
-#include "analysis/crew.h"
+#include "crew/crew.h"
 
 #include <malloc.h>
-#include <sched.h>
 #include <stdlib.h>
 
 enum {
@@ -82,12 +81,6 @@ static void keep_freed_memory(void)
     mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_KEPT_BYTES);
 }
 
-static guint count_cores(void)
-{
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (guint)CPU_COUNT(&allowed) : g_get_num_processors();
-}
-
 struct digests *digests_start(const char *run, struct reader *reader, const struct profile_options *options)
 {
     struct digests *digests = g_new(struct digests, 1);
@@ -99,7 +92,7 @@ struct digests *digests_start(const char *run, struct reader *reader, const stru
     keep_freed_memory();
     g_mutex_init(&digests->mutex);
     g_cond_init(&digests->changed);
-    guint wanted = MIN(MIN(count_cores(), digests->count), MAX_THREADS);
+    guint wanted = MIN(MIN(crew_count_cores(), digests->count), MAX_THREADS);
     g_mutex_lock(&digests->mutex);
     for (guint i = 1; i < wanted; i++) {
         GThread *thread = g_thread_try_new("digest", obtain_all, digests, NULL);

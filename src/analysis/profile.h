@@ -143,7 +143,7 @@ struct profile {
 /* Fails only if RUN is no run or none of it can be read; damage is told in the facts. */
 struct profile *profile_read(const char *run, const struct profile_options *options, GError **error);
 
-/* In a task that does not lead its crew (analysis/crew.h): does a part of the leader's profile_read(). */
+/* In a task that does not lead its crew (crew/crew.h): does a part of the leader's profile_read(). */
 void profile_help(const char *run, const struct profile_options *options);
 
 /* Without facts and resources. */

@@ -1,22 +1,28 @@
 #include "cli/dividing.h"
 
-#include "analysis/crew.h"
 #include "cli/cli.h"
+#include "crew/squad.h"
 #include "host/tasks.h"
+#include "index/index.h"
 #include "monitor/launch.h"
 #include "plan/image.h"
+#include "trace/trace.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static gboolean is_alone, is_verbose;
+static gboolean is_alone, is_forced, is_verbose;
 static struct crew_task task;
 
 const GOptionEntry dividing_alone_option = {
     "alone", 0, 0, G_OPTION_ARG_NONE, &is_alone, "Under mpirun or srun, do not divide the work among the tasks", NULL};
+const GOptionEntry dividing_force_option = {
+    "divide", 0, 0, G_OPTION_ARG_NONE, &is_forced, "Under mpirun or srun, divide a trace even where that does not pay",
+    NULL};
 const GOptionEntry dividing_verbose_option = {
     "verbose", 0, 0, G_OPTION_ARG_NONE, &is_verbose, "Under mpirun or srun, say what each task has read", NULL};
 
@@ -76,7 +82,15 @@ static struct crew *join(const struct launch *launch, const char *const *runs)
     return cache ? crew_join(own, (const char *[]){cache, NULL}) : crew;
 }
 
-bool dividing_begin(const char *const *runs, const struct profile_options *options)
+static enum squad_need need_for(const char *const *runs)
+{
+    for (; *runs; runs++)
+        if (trace_is_recorded(*runs))
+            return is_forced ? SQUAD_IN_ANY_CASE : SQUAD_IF_IT_PAYS;
+    return SQUAD_NOT_NEEDED;
+}
+
+bool dividing_begin(const char *const *runs, const struct profile_options *options, bool analyses_traces)
 {
     struct launch launch = {0};
     int rank = launch_identify(&launch);
@@ -91,10 +105,15 @@ bool dividing_begin(const char *const *runs, const struct profile_options *optio
                  rank, runs[0]);
         return false;
     }
+    if (crew && crew_leads(crew) && analyses_traces)
+        squad_invite(crew, need_for(runs));
     if (crew_leads(crew))
         return true;
     for (; *runs; runs++)
         profile_help(*runs, options);
+    struct squad *squad = analyses_traces ? squad_join(crew) : NULL;
+    if (squad)
+        index_help(squad);
     dividing_end();
     return false;
 }
@@ -102,6 +121,16 @@ bool dividing_begin(const char *const *runs, const struct profile_options *optio
 static double seconds_of(struct timeval time)
 {
     return (double)time.tv_sec + 1e-6 * (double)time.tv_usec;
+}
+
+static void tell_of_squad(bool leads)
+{
+    struct squad_summary squad = squad_summarise();
+    if (leads && squad.fault && *squad.fault)
+        cli_fail(0, "task %u analysed the trace alone: %s", task.rank, squad.fault);
+    else if (is_verbose && squad.size > 1)
+        cli_fail(0, "task %u, one of %u that shared the trace, analysed %" PRId64 " events", task.rank, squad.size,
+                 squad.own_units);
 }
 
 void dividing_end(void)
@@ -116,5 +145,7 @@ void dividing_end(void)
     if (crew && is_verbose)
         cli_fail(0, "task %u of %u on %s read %u host files, and used %.2f s of CPU time%s", task.rank, task.size,
                  g_get_host_name(), counts.done, seconds_of(usage.ru_utime) + seconds_of(usage.ru_stime), others ?: "");
+    tell_of_squad(crew_leads(crew));
+    squad_leave();
     crew_leave(crew);
 }

@@ -107,7 +107,7 @@ static int export(const struct format *format, struct request *request, char **f
 {
     struct profile_options options = {
         .paths = !format->has_events, .function_limit = format->has_events, .folds = (const char *const *)folds};
-    if (!dividing_begin((const char *[]){request->run, NULL}, &options))
+    if (!dividing_begin((const char *[]){request->run, NULL}, &options, false))
         return 0;
     struct profile *profile = reading_load(request->run, &options);
     dividing_end();

@@ -67,6 +67,7 @@ static int parse(int argc, char **argv, struct request *request)
          "Write the functions as CSV; with --mpi the calls, with --sites the sites", NULL},
         {"markdown", 0, 0, G_OPTION_ARG_NONE, &request->markdown, "Write an experiment as Markdown", NULL},
         dividing_alone_option,
+        dividing_force_option,
         dividing_verbose_option,
         {0},
     };
@@ -187,7 +188,7 @@ int command_report(int argc, char **argv)
     } else if (status == 0) {
         struct explanation_options options = options_for(&request, &view);
         view.run = request.run;
-        if (dividing_begin((const char *[]){request.run, NULL}, &options.profile)) {
+        if (dividing_begin((const char *[]){request.run, NULL}, &options.profile, options.mpi.trace)) {
             explanation = reading_explain(request.run, &options);
             status = explanation ? print(&request, &view, explanation) : EXIT_UNREADABLE;
             dividing_end();

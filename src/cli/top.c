@@ -155,7 +155,7 @@ int command_top(int argc, char **argv)
         return status;
 
     const struct explanation_options options = {.profile = {.timeline = true, .folds = (const char *const *)folds}};
-    if (!dividing_begin((const char *[]){run, NULL}, &options.profile))
+    if (!dividing_begin((const char *[]){run, NULL}, &options.profile, false))
         return 0;
     struct explanation *explanation = reading_explain(run, &options);
     dividing_end();

@@ -61,6 +61,7 @@ static int parse(int argc, char **argv, struct request *request)
          "The most that this file may take; 10MB by default", "SIZE"},
         {"index", 0, 0, G_OPTION_ARG_NONE, &request->only_indexes, "Only index traces, for a later view", NULL},
         dividing_alone_option,
+        dividing_force_option,
         dividing_verbose_option,
         {0},
     };
@@ -262,7 +263,7 @@ static int serve(const struct request *request, struct site *site)
 static int show(const struct request *request, struct site *site)
 {
     const struct explanation_options options = report_options();
-    if (!dividing_begin((const char *const *)request->runs, &options.profile))
+    if (!dividing_begin((const char *const *)request->runs, &options.profile, true))
         return 0;
     int status = request->only_indexes ? index_runs(request, site)
                  : request->html       ? open_runs(request, site) ?: write_offline(request, site)

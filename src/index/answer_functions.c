@@ -28,11 +28,22 @@ static void add_code(void *data, uint32_t thread, uint64_t key, const struct sum
         sums_add(&paths->each[key].own, sums, weight);
 }
 
+/* A caller comes before its callees. The order does not depend on how the nodes happen to be numbered. */
+static int compare_nodes(const struct index *index, uint32_t a, uint32_t b)
+{
+    int order = node_at(index, a)->depth - node_at(index, b)->depth;
+    for (; order == 0 && MIN(a, b) >= ROOT_COUNT && a != b;
+         a = node_at(index, a)->parent, b = node_at(index, b)->parent)
+        order = names_compare(index, node_at(index, a)->name, node_at(index, b)->name);
+    return order ?: (a > b) - (a < b);
+}
+
 static int compare_totals(const void *first, const void *second, void *data)
 {
-    const struct path_sums *each = data;
+    const struct paths *paths = data;
     uint32_t a = *(const uint32_t *)first, b = *(const uint32_t *)second;
-    return (each[a].total_ns < each[b].total_ns) - (each[a].total_ns > each[b].total_ns) ?: (a > b) - (a < b);
+    int64_t a_ns = paths->each[a].total_ns, b_ns = paths->each[b].total_ns;
+    return (a_ns < b_ns) - (a_ns > b_ns) ?: compare_nodes(paths->index, a, b);
 }
 
 static struct paths paths_gather(struct index *index, const struct selection *selection, struct scope *scope)
@@ -52,7 +63,7 @@ static struct paths paths_gather(struct index *index, const struct selection *se
         parent->occurs = true;
         g_array_append_val(paths.order, node);
     }
-    g_array_sort_with_data(paths.order, compare_totals, paths.each);
+    g_array_sort_with_data(paths.order, compare_totals, &paths);
     return paths;
 }
 
@@ -123,11 +134,11 @@ static void add_to_function(void *data, uint32_t node, bool is_entering)
         name_at(index, name)->quality == QUALITY_AT_LEAST;
 }
 
-static int compare_functions(const void *first, const void *second)
+static int compare_functions(const void *first, const void *second, void *index)
 {
     const struct function_sums *a = first, *b = second;
     return (a->own.time_ns < b->own.time_ns) - (a->own.time_ns > b->own.time_ns)
-               ?: (a->name > b->name) - (a->name < b->name);
+               ?: names_compare(index, a->name, b->name);
 }
 
 /* WHOLE is what is left of the scope's quality once the budget's part in it is told function by function. */
@@ -177,7 +188,7 @@ void answer_functions(struct index *index, struct query *query, GString *out)
     each[NAME_OUTSIDE].occurs = each[NAME_OUTSIDE].total_ns > 0;
     paths_link(&paths, paths.order->len);
     paths_walk(&paths, add_to_function, &(struct functions){&paths, each});
-    qsort(each, count, sizeof *each, compare_functions);
+    qsort_r(each, count, sizeof *each, compare_functions, index);
     out_open(out, "functions", '[');
     for (uint32_t i = 0; i < count; i++)
         if (each[i].occurs)

@@ -106,17 +106,19 @@ void answer_layout(struct index *index, struct query *query, GString *out)
     out_close(out, ']');
 }
 
-static int compare_places(const void *first, const void *second)
+static int compare_places(const void *first, const void *second, void *index)
 {
     const struct place *a = first, *b = second;
-    return (a->total_ns < b->total_ns) - (a->total_ns > b->total_ns);
+    if (a->total_ns != b->total_ns)
+        return a->total_ns < b->total_ns ? 1 : -1;
+    return names_compare(index, a->name, b->name) ?: (int)a->cause - (int)b->cause;
 }
 
 void answer_places(struct index *index, struct query *query, GString *out)
 {
     (void)query;
     GArray *places = index->parts[PART_PLACES];
-    g_array_sort(places, compare_places);
+    g_array_sort_with_data(places, compare_places, index);
     out_open(out, "places", '[');
     for (guint i = 0; i < places->len; i++) {
         const struct place *place = &g_array_index(places, struct place, i);

@@ -19,11 +19,6 @@ enum {
     SPACING_BYTES_PER_ROW = 32, /* of a table, whose rows take about 8 */
 };
 
-struct summary {
-    struct leaf leaf;
-    uint64_t thread;
-};
-
 static const struct interval all_time = {-(INT64_C(1) << 62), INT64_C(1) << 62};
 
 void binding_begin(struct builder *builder)
@@ -129,6 +124,12 @@ static uint8_t put_tables(struct builder *builder, struct lane *lane, bool is_cl
     return tables;
 }
 
+void binding_store(struct builder *builder, struct summary *summary, const void *bytes, size_t size)
+{
+    summary->leaf.blob = sink_add(&builder->out, bytes, size);
+    sink_add(&builder->summaries, summary, sizeof *summary);
+}
+
 /* Takes about a leaf's bytes from START, and returns where it stopped. Without any, it makes the closing leaf. */
 static const uint8_t *bind_leaf(struct builder *builder, struct lane *lane, const uint8_t *start, const uint8_t *limit)
 {
@@ -151,8 +152,10 @@ static const uint8_t *bind_leaf(struct builder *builder, struct lane *lane, cons
             lane->untabled_bytes[book] += (uint64_t)(end - start);
         thread->leaf_count++;
     }
-    leaf->blob = sink_add(&builder->out, builder->leaf->data, builder->leaf->len);
-    sink_add(&builder->summaries, &summary, sizeof summary);
+    if (squad_leads(builder->squad))
+        binding_store(builder, &summary, builder->leaf->data, builder->leaf->len);
+    else
+        contribution_add_leaf(builder, &summary, builder->leaf);
     return end;
 }
 

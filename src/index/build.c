@@ -44,17 +44,18 @@ static void report_progress(struct build *build, double fraction)
 static void *empty_batches(void *data)
 {
     struct build *build = data;
-    uint64_t seen = 0, turn = 0;
+    struct builder *builder = &build->builder;
+    uint64_t turn = 0;
     for (struct sightings *batch; (batch = g_async_queue_pop(build->filled)) != &build->last;) {
+        g_mutex_lock(&builder->mutex);
         if (!g_atomic_int_get(&build->is_stopped))
-            intake_add(&build->builder, batch);
-        seen += batch->count;
+            intake_add(builder, batch);
+        double part = MIN((double)builder->seen / (double)(builder->event_count + 1), 1);
+        if (turn++ % BATCHES_PER_PROGRESS == 0)
+            report_progress(build, build->surveyed + (READING_PART - build->surveyed) * part);
+        g_mutex_unlock(&builder->mutex);
         batch->count = 0;
         g_async_queue_push(build->emptied, batch);
-        if (turn++ % BATCHES_PER_PROGRESS == 0)
-            report_progress(build,
-                            build->surveyed + (READING_PART - build->surveyed) *
-                                                  MIN((double)seen / (double)(build->builder.event_count + 1), 1));
     }
     return NULL;
 }
@@ -69,14 +70,52 @@ static bool survey(void *data, double fraction)
     return !g_atomic_int_get(&build->is_stopped);
 }
 
+/* It keeps its index and its files. */
+static void builder_clear(struct builder *builder)
+{
+    g_free(builder->lanes);
+    g_free(builder->lane_of);
+    g_free(builder->same_sites);
+    g_free(builder->records.each);
+    g_clear_pointer(&builder->sites, g_array_unref);
+    g_clear_pointer(&builder->leaf, g_byte_array_unref);
+    g_clear_pointer(&builder->parcel, g_byte_array_unref);
+    tally_clear(&builder->names);
+    tally_clear(&builder->nodes);
+    tally_clear(&builder->places);
+    g_mutex_clear(&builder->mutex);
+    *builder = (struct builder){.index = builder->index, .out = builder->out, .summaries = builder->summaries};
+    g_mutex_init(&builder->mutex);
+}
+
+static void begin_again(struct builder *builder)
+{
+    builder_clear(builder);
+    contents_empty(builder->index);
+    if (!builder->out.file)
+        return;
+    sink_rewind(&builder->out);
+    sink_rewind(&builder->summaries);
+    contents_begin(&builder->out);
+}
+
 static void begin(void *data, const struct trace *trace)
 {
     struct build *build = data;
+    struct builder *builder = &build->builder;
+    if (build->has_begun)
+        begin_again(builder);
     build->has_begun = true;
+    builder->squad = trace_squad(trace);
+    builder->places = TALLY_OF(struct place);
+    builder->leaf = g_byte_array_new();
+    builder->parcel = g_byte_array_new();
     malloc_trim(0); /* what the survey's other threads have freed is of no use to this one */
-    naming_begin(&build->builder, trace);
-    binding_begin(&build->builder);
-    build->thread = g_thread_try_new("index", empty_batches, build, &build->error);
+    naming_begin(builder, trace);
+    binding_begin(builder);
+    couriers_start(builder);
+    if (!build->error)
+        build->thread = g_thread_try_new("index", empty_batches, build, &build->error);
 }
 
 static bool take(void *data, struct sightings *batch)
@@ -115,16 +154,30 @@ static void note_spans(struct build *build, const struct trace_definitions *defi
     }
 }
 
-static void end(void *data, const struct trace *trace, const struct trace_analysis *analysis)
+static void settle(void *data)
 {
     struct build *build = data;
     if (build->thread) {
         g_async_queue_push(build->filled, &build->last);
         g_thread_join(g_steal_pointer(&build->thread));
     }
+    couriers_await(&build->builder);
+    intake_close_lanes(&build->builder);
+    if (!squad_leads(build->builder.squad))
+        contribution_finish(&build->builder);
+}
+
+static void end(void *data, const struct trace *trace, const struct trace_analysis *analysis)
+{
+    struct build *build = data;
     intake_finish(&build->builder);
     note_spans(build, trace_definitions(trace), analysis->processes);
     build->builder.index->facts.lacks_events = trace_findings(trace)->lost_events > 0;
+}
+
+static struct trace_witness witness_of(struct build *build)
+{
+    return (struct trace_witness){build, survey, begin, take, settle, end};
 }
 
 /* The report does without the trace of a run that has no ranks. */
@@ -140,7 +193,7 @@ static void analyse_apart(struct build *build, struct catalog *catalog, const st
 static void read_run(struct build *build)
 {
     struct index *index = build->builder.index;
-    const struct trace_witness witness = {build, survey, begin, take, end};
+    const struct trace_witness witness = witness_of(build);
     struct explanation_options options = report_options();
     options.mpi.witness = &witness;
     struct explanation *explanation = explanation_read(index->run, &options, &build->error);
@@ -182,45 +235,53 @@ static int complete(struct build *build)
     return index->is_damaged ? EIO : 0;
 }
 
+static void build_set_up(struct build *build, struct index *index)
+{
+    *build = (struct build){
+        .builder = {.index = index},
+        .filled = g_async_queue_new(),
+        .emptied = g_async_queue_new(),
+        .ends = g_array_new(FALSE, FALSE, sizeof(struct course_end)),
+    };
+    g_mutex_init(&build->survey_mutex);
+    g_mutex_init(&build->builder.mutex);
+    for (int i = 0; i < BATCHES; i++)
+        g_async_queue_push(build->emptied, &build->batches[i]);
+}
+
 static void build_clear(struct build *build)
 {
-    struct builder *builder = &build->builder;
     for (int i = 0; i < BATCHES; i++)
         g_free(build->batches[i].each);
     g_async_queue_unref(build->filled);
     g_async_queue_unref(build->emptied);
-    g_mutex_clear(&build->survey_mutex);
     g_array_unref(build->ends);
     g_free(build->span_starts);
-    g_free(builder->lanes);
-    g_free(builder->lane_of);
-    g_free(builder->same_sites);
-    g_free(builder->records.each);
-    g_clear_pointer(&builder->sites, g_array_unref);
-    g_byte_array_unref(builder->leaf);
-    tally_clear(&builder->names);
-    tally_clear(&builder->nodes);
-    tally_clear(&builder->places);
+    builder_clear(&build->builder);
+    g_mutex_clear(&build->builder.mutex);
+    g_mutex_clear(&build->survey_mutex);
+}
+
+void index_help(struct squad *squad)
+{
+    struct build build;
+    build_set_up(&build, contents_new(""));
+    const struct trace_witness witness = witness_of(&build);
+    trace_help(squad, &witness);
+    index_close(build.builder.index);
+    g_clear_error(&build.error);
+    build_clear(&build);
 }
 
 bool index_build(struct index *index, int scratch_fd, index_progress *progress, void *data, int *failure,
                  GError **error)
 {
-    struct build build = {
-        .builder = {.index = index,
-                    .out = sink_open(index->fd),
-                    .summaries = sink_open(scratch_fd),
-                    .places = TALLY_OF(struct place),
-                    .leaf = g_byte_array_new()},
-        .filled = g_async_queue_new(),
-        .emptied = g_async_queue_new(),
-        .progress = progress,
-        .progress_data = data,
-        .ends = g_array_new(FALSE, FALSE, sizeof(struct course_end)),
-    };
-    g_mutex_init(&build.survey_mutex);
-    for (int i = 0; i < BATCHES; i++)
-        g_async_queue_push(build.emptied, &build.batches[i]);
+    struct build build;
+    build_set_up(&build, index);
+    build.builder.out = sink_open(index->fd);
+    build.builder.summaries = sink_open(scratch_fd);
+    build.progress = progress;
+    build.progress_data = data;
     contents_begin(&build.builder.out);
     sink_flush(&build.builder.out);
     report_progress(&build, 0);

@@ -1,6 +1,7 @@
 /*
  * Making an index, for the parts that do so. The analysis's sightings become records (intake.c), which each thread
- * gathers until they fill some leaves (binding.c).
+ * gathers until they fill some leaves (binding.c). In a squad each member has a builder for its own threads, and the
+ * leader's gets the others' leaves (contributions.c).
  */
 #ifndef SONDE_INDEX_BUILDER_H
 #define SONDE_INDEX_BUILDER_H
@@ -23,6 +24,7 @@ struct lane {
     GArray *held; /* struct sighting: those since failed polls that may turn out to have been waiting; or NULL */
     uint32_t stack_capacity, world;
     bool has_begun, has_just_lost;
+    bool is_elsewhere; /* another member has made its leaves */
 
     int64_t spin_start_ns, spin_released_ns; /* the second: the time in its polls that could not be held back */
     struct position bound;                   /* before the records */
@@ -54,6 +56,17 @@ struct builder {
     int64_t wait_ns, unplaced_ns;
     struct records records;
     GByteArray *leaf;
+    uint64_t seen; /* sightings; in the leader, of all members */
+
+    struct squad *squad; /* may be NULL */
+    GByteArray *parcel;  /* of a member that does not lead: leaves that have yet to be sent */
+    GMutex mutex;        /* of all of it, while the leader has couriers */
+    GPtrArray *couriers;
+};
+
+struct summary {
+    struct leaf leaf;
+    uint64_t thread;
 };
 
 /* naming.c. A subject is a function of the catalog, or a site after those. */
@@ -69,6 +82,10 @@ static inline uint32_t node_of(struct builder *builder, uint32_t parent, uint32_
 
 /* intake.c */
 void intake_add(struct builder *builder, const struct sightings *batch);
+void intake_add_place(struct builder *builder, const struct place *place);
+
+/* Makes the last leaves of this member's threads. Those that nobody has seen are the leader's. */
+void intake_close_lanes(struct builder *builder);
 void intake_finish(struct builder *builder);
 
 /* binding.c */
@@ -77,7 +94,19 @@ void binding_begin(struct builder *builder);
 /* Makes leaves of the lane's records: of all, and a closing one, if it IS_FINISHED. */
 void binding_bind(struct builder *builder, struct lane *lane, bool is_finished);
 
+/* Writes a leaf, and sets its blob. */
+void binding_store(struct builder *builder, struct summary *summary, const void *bytes, size_t size);
+
 /* Reads the summaries back into the index. Returns an errno, or 0. */
 int binding_finish(struct builder *builder);
+
+/* contributions.c, for a member that does not lead: */
+uint32_t contribution_ask_node(struct builder *builder, uint32_t parent, uint32_t subject);
+void contribution_add_leaf(struct builder *builder, const struct summary *summary, const GByteArray *bytes);
+void contribution_finish(struct builder *builder);
+
+/* and for the leader, whose couriers are threads that take the others' contributions until they have finished. */
+void couriers_start(struct builder *builder);
+void couriers_await(struct builder *builder);
 
 #endif

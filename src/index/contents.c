@@ -47,9 +47,17 @@ struct index *contents_new(const char *run)
     index->budget = USUAL_BUDGET;
     index->opened_us = g_get_monotonic_time();
     for (int part = 0; part < PART_COUNT; part++)
-        index->parts[part] = g_array_new(FALSE, FALSE, row_sizes[part]);
-    g_array_append_vals(index->parts[PART_TEXTS], "", 1);
+        index->parts[part] = g_array_new(FALSE, TRUE, row_sizes[part]);
+    contents_empty(index);
     return index;
+}
+
+void contents_empty(struct index *index)
+{
+    for (int part = 0; part < PART_COUNT; part++)
+        g_array_set_size(index->parts[part], 0);
+    g_array_append_vals(index->parts[PART_TEXTS], "", 1);
+    g_clear_pointer(&index->roster, roster_free);
 }
 
 void index_close(struct index *index)
@@ -191,6 +199,13 @@ struct sink sink_open(int fd)
     if (own >= 0)
         close(own);
     return sink;
+}
+
+void sink_rewind(struct sink *sink)
+{
+    if (sink_flush(sink) == 0 && (ftruncate(fileno(sink->file), 0) != 0 || fseek(sink->file, 0, SEEK_SET) != 0))
+        sink->failure = errno;
+    sink->size = 0;
 }
 
 bool blob_is_intact(struct blob blob, const void *bytes)

@@ -6,6 +6,7 @@
 #define SONDE_INDEX_CONTENTS_H
 
 #include "analysis/figure.h"
+#include "analysis/tally.h"
 #include "query/category.h"
 #include "query/roster.h"
 
@@ -54,6 +55,7 @@ enum {
 struct name_entry {
     int64_t line;
     uint32_t name, module, caller, file;
+    uint32_t subject; /* it breaks ties, since the names are numbered as the threads happen to come */
     uint8_t category, is_call;
     uint8_t quality; /* of its sums: whether all of its calls are in the trace */
 };
@@ -162,6 +164,12 @@ static inline uint32_t count_in(const struct index *index, enum index_part part)
     return index->parts[part]->len;
 }
 
+static inline int names_compare(const struct index *index, uint32_t a, uint32_t b)
+{
+    uint64_t first = tally_pair(name_at(index, a)->subject, a), second = tally_pair(name_at(index, b)->subject, b);
+    return (first > second) - (first < second);
+}
+
 static inline uint64_t name_bit(uint32_t name)
 {
     return UINT64_C(1) << name % 64;
@@ -180,6 +188,9 @@ static inline void senders_add(uint64_t *senders, uint32_t bit)
 
 /* Empty, and without a file. index_close() frees it. */
 struct index *contents_new(const char *run);
+
+/* Undoes all adding, before anything but the roster was derived. */
+void contents_empty(struct index *index);
 
 /* TEXT may be NULL. */
 uint32_t contents_add_text(struct index *index, const char *text);
@@ -201,6 +212,9 @@ struct sink {
 /* It writes through a descriptor of its own. */
 struct sink sink_open(int fd);
 struct blob sink_add(struct sink *sink, const void *bytes, size_t size);
+
+/* Empties the file. */
+void sink_rewind(struct sink *sink);
 
 /* These return the first failure, or 0. */
 int sink_flush(struct sink *sink);

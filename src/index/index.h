@@ -7,6 +7,7 @@
 #ifndef SONDE_INDEX_INDEX_H
 #define SONDE_INDEX_INDEX_H
 
+#include "crew/squad.h"
 #include "query/roster.h"
 
 struct index;
@@ -23,6 +24,9 @@ typedef bool index_progress(void *data, double fraction);
  */
 struct index *index_open(const char *run, index_progress *progress, void *data, GError **error);
 void index_close(struct index *index);
+
+/* Does a member's part in all that the leader of SQUAD analyses or indexes. */
+void index_help(struct squad *squad);
 
 /* Whether index_open() would now give something newer. It only looks at the files' sizes and times. */
 bool index_is_stale(const struct index *index);

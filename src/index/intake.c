@@ -130,23 +130,33 @@ static inline uint8_t *put_details(struct builder *builder, const struct lane *l
     return varint_put(start, size) + size;
 }
 
+/* Of equally long waits, the same is kept in whatever order the threads come. */
+void intake_add_place(struct builder *builder, const struct place *place)
+{
+    struct place *known = tally_get(&builder->places, tally_pair(place->name, place->cause));
+    int64_t total_ns = known->total_ns + place->total_ns;
+    if (place->longest_ns > known->longest_ns ||
+        (place->longest_ns == known->longest_ns && place->thread < known->thread))
+        *known = *place;
+    known->total_ns = total_ns;
+    builder->wait_ns += place->total_ns;
+}
+
 static void note_place(struct builder *builder, const struct lane *lane, uint32_t node, const struct sighting *call,
                        const struct sighting *dependence)
 {
-    uint32_t name = node_at(builder->index, node)->name, cause = wait_cause_of(dependence->wait);
     int64_t wait_ns = dependence->blocked_ns + dependence->spun_ns;
-    struct place *place = tally_get(&builder->places, tally_pair(name, cause));
-    builder->wait_ns += wait_ns;
-    place->total_ns += wait_ns;
-    if (wait_ns > place->longest_ns)
-        *place = (struct place){place->total_ns,
-                                wait_ns,
-                                dependence->spun_ns > 0 ? lane->spin_start_ns : call->time_ns,
-                                call->end_ns,
-                                name,
-                                cause,
-                                (uint32_t)(lane - builder->lanes),
-                                builder->lane_of[dependence->other]};
+    const struct place place = {
+        .total_ns = wait_ns,
+        .longest_ns = wait_ns,
+        .start_ns = dependence->spun_ns > 0 ? lane->spin_start_ns : call->time_ns,
+        .end_ns = call->end_ns,
+        .name = node_at(builder->index, node)->name,
+        .cause = wait_cause_of(dependence->wait),
+        .thread = (uint32_t)(lane - builder->lanes),
+        .late_thread = builder->lane_of[dependence->other],
+    };
+    intake_add_place(builder, &place);
 }
 
 static int64_t take_spin_wait(struct spin_wait *spin, const struct sighting *call)
@@ -251,6 +261,7 @@ void intake_add(struct builder *builder, const struct sightings *batch)
 {
     const struct sighting *end = batch->each + batch->count;
     struct call_parts parts;
+    builder->seen += batch->count;
     for (const struct sighting *sighting = batch->each; sighting < end; sighting = parts.end) {
         parts.details = parts.dependences = sighting + 1;
         while (parts.dependences < end && parts.dependences->kind >= EVENT_SEND &&
@@ -270,15 +281,20 @@ void intake_add(struct builder *builder, const struct sightings *batch)
     }
 }
 
-void intake_finish(struct builder *builder)
+void intake_close_lanes(struct builder *builder)
 {
     for (uint32_t i = 0; i < count_in(builder->index, PART_THREADS); i++) {
         struct lane *lane = &builder->lanes[i];
         if (lane->held)
             release_held(builder, lane, NULL);
-        binding_bind(builder, lane, true);
+        if (squad_leads(builder->squad) ? !lane->is_elsewhere : lane->has_begun)
+            binding_bind(builder, lane, true);
         g_clear_pointer(&lane->stack, g_free);
     }
+}
+
+void intake_finish(struct builder *builder)
+{
     if (builder->unplaced_ns > builder->wait_ns / NEGLIGIBLE_PART)
         builder->index->facts.unplaced_wait_ns = builder->unplaced_ns;
     g_array_append_vals(builder->index->parts[PART_PLACES], builder->places.rows, builder->places.count);

@@ -140,7 +140,7 @@ void naming_begin(struct builder *builder, const struct trace *trace)
     g_array_append_vals(index->parts[PART_NODES], roots, ROOT_COUNT);
     g_array_append_vals(index->parts[PART_NAMES], names, FIRST_SUBJECT_NAME);
     builder->catalog = trace_definitions(trace)->catalog;
-    builder->function_count = builder->catalog->functions->len;
+    builder->function_count = trace_definitions(trace)->function_count;
     builder->has_chares = g_hash_table_contains(builder->catalog->region_by_name, CHARM_IDLE_NAME);
     if (builder->has_chares)
         g_array_index(index->parts[PART_NODES], struct node, NODE_OUTSIDE).category = CATEGORY_RUNTIME;
@@ -160,7 +160,7 @@ static uint32_t name_of(struct builder *builder, uint32_t subject)
 {
     uint32_t name = FIRST_SUBJECT_NAME + tally_index(&builder->names, subject);
     if (name == count_in(builder->index, PART_NAMES)) {
-        struct name_entry entry = {.is_call = subject >= builder->function_count};
+        struct name_entry entry = {.subject = subject + 1, .is_call = subject >= builder->function_count};
         entry.category = entry.is_call ? category_of_role(site_of(builder, subject)->role)
                                        : category_of_function(builder->catalog, subject);
         g_array_append_val(builder->index->parts[PART_NAMES], entry);
@@ -184,6 +184,8 @@ static uint32_t append_node(struct builder *builder, uint32_t parent, uint32_t n
 uint32_t naming_add_node(struct builder *builder, uint32_t parent, uint32_t subject)
 {
     const struct index *index = builder->index;
+    if (!squad_leads(builder->squad))
+        return contribution_ask_node(builder, parent, subject);
     uint32_t name = name_of(builder, subject), node = parent;
     if (node_at(index, parent)->name != name) {
         if (node_at(index, parent)->depth >= MAX_PATH_DEPTH || count_in(index, PART_NODES) >= MAX_NODES)

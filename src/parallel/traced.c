@@ -208,6 +208,7 @@ static void take_analysis(struct gatherer *gatherer, const struct trace *source,
 void traced_gather(struct gatherer *gatherer, const char *run, struct facts *facts)
 {
     const struct trace_options options = {.keeps_overhead = gatherer->options->keeps_overhead,
+                                          .divides = true,
                                           .catalog = gatherer->catalog,
                                           .witness = gatherer->options->witness};
     g_autoptr(GError) error = NULL;

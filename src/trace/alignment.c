@@ -137,20 +137,41 @@ static void name_unbounded_clocks(struct trace *trace)
                    first, count > 1 ? " and other hosts" : "");
 }
 
+/* The leader gets that of all members. */
+static struct evidence survey(struct trace *trace)
+{
+    struct evidence evidence = {0};
+    g_autoptr(GByteArray) parcel = g_byte_array_new();
+    struct engine *engine = engine_new(trace, PASS_SURVEY);
+    engine_run(engine);
+    for (uint32_t i = 0; i < engine->worker_count; i++)
+        evidence_pack(&engine->workers[i]->evidence, parcel);
+    engine_free(engine);
+    if (!squad_leads(trace->squad))
+        squad_send(trace->squad, SQUAD_LEADER, SQUAD_MAIN_LINE, parcel);
+    evidence_unpack(&evidence, &trace->clocks, parcel);
+    FOR_EACH_FOLLOWER (member, trace->squad) {
+        squad_receive(trace->squad, member, SQUAD_MAIN_LINE, parcel);
+        evidence_unpack(&evidence, &trace->clocks, parcel);
+    }
+    return evidence;
+}
+
 void alignment_find(struct trace *trace)
 {
     assign_clocks(trace);
     if (trace->clocks.count > 1) {
         guess_starts(trace);
-        struct engine *engine = engine_new(trace, PASS_SURVEY);
-        struct evidence evidence = {0};
-        engine_run(engine);
-        for (uint32_t i = 0; i < engine->worker_count; i++)
-            evidence_merge(&evidence, &trace->clocks, &engine->workers[i]->evidence);
-        engine_free(engine);
+        struct evidence evidence = survey(trace);
+        if (sharing_has_failed(trace)) {
+            evidence_clear(&evidence);
+            evidence = survey(trace);
+        }
         clocks_fit(&trace->clocks, &evidence);
         evidence_clear(&evidence);
         set_origin(trace);
+        if (trace->squad)
+            squad_share(trace->squad, trace->clocks.each, trace->clocks.count * sizeof *trace->clocks.each);
     }
     describe_clocks(trace);
     name_unbounded_clocks(trace);

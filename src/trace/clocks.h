@@ -5,9 +5,8 @@
 #ifndef SONDE_TRACE_CLOCKS_H
 #define SONDE_TRACE_CLOCKS_H
 
+#include "crew/parcel.h"
 #include "trace/map.h"
-
-#include <glib.h>
 
 enum {
     CLOCK_PIECES = 32 /* of the run, within each of which a clock's rate is taken as constant */
@@ -41,8 +40,9 @@ struct evidence {
 void evidence_add(struct evidence *evidence, const struct clocks *clocks, uint32_t from, int64_t cause_ns, uint32_t to,
                   int64_t effect_ns);
 
-/* Moves all of OTHER into EVIDENCE. */
-void evidence_merge(struct evidence *evidence, const struct clocks *clocks, struct evidence *other);
+/* Appends it to PARCEL. The second adds all that is in one. */
+void evidence_pack(const struct evidence *evidence, GByteArray *parcel);
+void evidence_unpack(struct evidence *evidence, const struct clocks *clocks, const GByteArray *parcel);
 void evidence_clear(struct evidence *evidence);
 
 /* A bound on the higher-numbered clock's lead over the other, at a time of the latter. */

@@ -375,6 +375,7 @@ bool definitions_read(struct trace *trace, const char *run, GError **error)
         read_file(&reading, reader);
     reader_close(reader);
     complete_definitions(&reading);
+    trace->definitions.function_count = trace->definitions.catalog->functions->len;
     map_clear(&reading.sites);
     map_clear(&reading.lines);
     if (!reading.is_traced)

@@ -4,7 +4,6 @@
 #include "trace/pe_messages.h"
 
 #include <math.h>
-#include <sched.h>
 
 enum {
     MIN_ACTORS_PER_WORKER = 32, /* with fewer, the workers would mostly wait for each other */
@@ -19,16 +18,18 @@ enum {
 
 #define MAX_COST_NS 1e6
 
+static uint32_t count_own(const struct engine *engine)
+{
+    return (uint32_t)(engine->end_of_own - engine->first_own);
+}
+
 static uint32_t choose_worker_count(const struct engine *engine)
 {
     if (engine->pass == PASS_DELIVERY || engine->trace->has_pes)
         return 1;
     if (engine->trace->options.cores > 0)
-        return MAX(MIN((uint32_t)engine->trace->options.cores, engine->actor_count), 1);
-    cpu_set_t allowed;
-    uint32_t cores =
-        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (uint32_t)CPU_COUNT(&allowed) : g_get_num_processors();
-    return MAX(MIN(cores, engine->actor_count / MIN_ACTORS_PER_WORKER), 1);
+        return MAX(MIN((uint32_t)engine->trace->options.cores, count_own(engine)), 1);
+    return MAX(MIN(crew_count_cores(), count_own(engine) / MIN_ACTORS_PER_WORKER), 1);
 }
 
 static struct worker *worker_new(struct engine *engine, uint32_t index)
@@ -38,12 +39,12 @@ static struct worker *worker_new(struct engine *engine, uint32_t index)
         .engine = engine,
         .index = index,
         .first_woken = NO_INDEX,
-        .turns = g_new(uint32_t, engine->actor_count / engine->worker_count + 1),
+        .turns = g_new(uint32_t, count_own(engine) / engine->worker_count + 1),
         .ready = g_new0(uint64_t, engine->actor_count / 64 + 1),
         .first_word = NO_INDEX,
         .slabs = g_ptr_array_new_with_free_func(g_free),
         .have_run = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-        .outboxes = g_new0(GArray *, engine->worker_count),
+        .outboxes = g_new0(GArray *, engine->worker_count + squad_size(engine->squad)),
         .inbox = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
     };
     if (engine->pass == PASS_ANALYSIS)
@@ -57,6 +58,34 @@ void worker_add_ties(struct worker *worker)
     g_ptr_array_add(worker->slabs, slab);
     for (int i = SLAB_TIES; i-- > 0;)
         tie_release(worker, &slab[i]);
+}
+
+/* The first of MEMBER's actors. Each has as many as its share of the cores. */
+static struct actor *first_of_member(const struct engine *engine, uint32_t member)
+{
+    uint64_t before = engine->squad ? 0 : member, all = !engine->squad;
+    for (uint32_t i = 0; engine->squad && i < squad_size(engine->squad); all += squad_cores(engine->squad, i++))
+        before += i < member ? squad_cores(engine->squad, i) : 0;
+    return &engine->actors[engine->actor_count * before / all];
+}
+
+static void assign_workers(struct engine *engine)
+{
+    engine->first_own = first_of_member(engine, squad_own_number(engine->squad));
+    engine->end_of_own = first_of_member(engine, squad_own_number(engine->squad) + 1);
+    engine->worker_count = choose_worker_count(engine);
+    engine->workers = g_new(struct worker *, engine->worker_count);
+    for (uint32_t i = 0; i < engine->worker_count; i++)
+        engine->workers[i] = worker_new(engine, i);
+    engine->abroad = g_new(struct worker, squad_size(engine->squad));
+    for (uint32_t member = 0; member < squad_size(engine->squad); member++) {
+        engine->abroad[member] = (struct worker){.engine = engine, .index = engine->worker_count + member};
+        const struct actor *end = first_of_member(engine, member + 1);
+        for (struct actor *actor = first_of_member(engine, member); actor < end; actor++)
+            actor->worker = &engine->abroad[member];
+    }
+    for (uint64_t i = 0; i < count_own(engine); i++)
+        engine->first_own[i].worker = engine->workers[i * engine->worker_count / count_own(engine)];
 }
 
 static void list_process(struct engine *engine, GArray *order, uint32_t process)
@@ -102,7 +131,9 @@ static void set_up_strand(struct engine *engine, struct actor *actor, struct str
     strand->call.cause = NO_MOMENT;
     strand->actor = engine->actor_of_strand[strand->index] = actor->index;
     strand->cursor = EVENT_CURSOR_OF(origin->stream);
-    strand->cursor.window_bytes = event_cursor_window(engine->strand_count);
+    strand->cursor.window_bytes = event_cursor_window(engine->strand_count / squad_size(engine->squad));
+    if (engine->pass == PASS_SURVEY && actor_is_own(engine, actor))
+        engine->claimed_events += (double)trace_count_events(engine->trace, thread);
     strand->ledger = (struct ledger){
         .strand = strand->index, .is_main = is_main, .span = &actor->span, .books = &actor->worker->books};
     /* The threads of a process keep one pace, so only one thread's costs can be taken out. */
@@ -124,7 +155,7 @@ static void set_up_actor(struct engine *engine, uint32_t index, uint32_t process
     *actor = (struct actor){
         .index = index,
         .rank = definition->rank,
-        .worker = engine->workers[(uint64_t)index * engine->worker_count / engine->actor_count],
+        .worker = actor->worker,
         .strands = strands,
         .strand_count = origin->threads->len,
         .source = source_of(trace, process),
@@ -135,7 +166,8 @@ static void set_up_actor(struct engine *engine, uint32_t index, uint32_t process
     };
     for (uint32_t i = 0; i < actor->strand_count; i++)
         set_up_strand(engine, actor, &strands[i], g_array_index(origin->threads, uint32_t, i));
-    actor_enqueue(actor);
+    if (actor_is_own(engine, actor))
+        actor_enqueue(actor);
 }
 
 /* An actor's seats are by communicator key: the index and the place with the side, and the next sequence number. */
@@ -152,8 +184,9 @@ static void seat_members(struct engine *engine)
         engine->assemblies[member->communicator].has_two_groups =
             communicator_at(trace, member->communicator)->groups[1];
         engine->assemblies[member->communicator].present[member->row.side]++;
-        map_get(&actor->seats, key_of((uint64_t)member->row.communicator))->numbers[0] =
-            (int64_t)tally_pair(member->communicator, (uint32_t)(member->row.place << 1 | member->row.side));
+        if (actor_is_own(engine, actor))
+            map_get(&actor->seats, key_of((uint64_t)member->row.communicator))->numbers[0] =
+                (int64_t)tally_pair(member->communicator, (uint32_t)(member->row.place << 1 | member->row.side));
     }
 }
 
@@ -162,17 +195,14 @@ struct engine *engine_new(struct trace *trace, enum pass pass)
     struct engine *engine = g_new(struct engine, 1);
     *engine = (struct engine){.trace = trace, .pass = pass, .epoch = 1};
     engine->witness = pass == PASS_ANALYSIS ? trace->options.witness : NULL;
+    engine->squad = pass != PASS_DELIVERY ? trace->squad : NULL;
+    engine->post.own_number = squad_own_number(engine->squad);
     g_autoptr(GArray) order = order_processes(engine);
-    for (uint32_t i = 0; pass == PASS_SURVEY && i < trace->threads->len; i++)
-        engine->claimed_events += (double)trace_count_events(trace, i);
     engine->actor_count = order->len;
     engine->allowance = CLAMP(EPOCH_CALLS / MAX(order->len, 1), MIN_ALLOWANCE, MAX_ALLOWANCE);
     engine->max_open_sends = MAX(OPEN_SENDS / MAX(order->len, 1), MIN_OPEN_SENDS);
-    engine->worker_count = choose_worker_count(engine);
-    engine->workers = g_new(struct worker *, engine->worker_count);
-    for (uint32_t i = 0; i < engine->worker_count; i++)
-        engine->workers[i] = worker_new(engine, i);
-    engine->actors = g_new0(struct actor, engine->actor_count);
+    engine->actors = g_new0(struct actor, engine->actor_count + 1);
+    assign_workers(engine);
     engine->strands = g_new0(struct strand, engine->strand_count);
     engine->actor_of_strand = g_new(uint32_t, engine->strand_count);
     engine->thread_of_strand = g_new(uint32_t, engine->strand_count);
@@ -194,7 +224,7 @@ int64_t engine_count(const struct engine *engine, enum count_kind kind)
 
 static void worker_free(struct worker *worker)
 {
-    for (uint32_t i = 0; i < worker->engine->worker_count; i++)
+    for (uint32_t i = 0; i < worker->engine->worker_count + squad_size(worker->engine->squad); i++)
         g_clear_pointer(&worker->outboxes[i], g_array_unref);
     books_clear(&worker->books);
     evidence_clear(&worker->evidence);
@@ -235,6 +265,8 @@ void engine_free(struct engine *engine)
     map_clear(&engine->strand_of_pe);
     map_clear(&engine->pe_channels);
     nursery_clear(&engine->survivors);
+    path_post_clear(&engine->post);
+    g_free(engine->abroad);
     delivery_free(engine->delivery);
     g_free(engine->actors);
     g_free(engine->strands);

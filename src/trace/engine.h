@@ -5,6 +5,9 @@
  * needs something of another that is not there yet. Actors share nothing and talk by letters, so what each does depends
  * on the trace alone, and workers can run them side by side. When none can go on, the run is stalled in a state that is
  * the same for any number of workers; all that needs a view of the whole is decided only then.
+ *
+ * In a squad, each member has workers for a range of the actors. It knows the others too, but only by their
+ * definitions.
  */
 #ifndef SONDE_TRACE_ENGINE_H
 #define SONDE_TRACE_ENGINE_H
@@ -12,6 +15,7 @@
 #include "trace/delivery.h"
 #include "trace/heap.h"
 #include "trace/ledger.h"
+#include "trace/path_post.h"
 #include "trace/witness.h"
 
 enum pass {
@@ -147,6 +151,7 @@ struct actor {
     struct followers *followers; /* its GPU streams, if it has any and they are wanted */
     struct map requests, channels, seats;
     uint32_t open_sends;
+    uint32_t awaited_sender; /* an actor, or NO_INDEX; as of the last stall */
     uint64_t last_message;
     int64_t waits_until_ns; /* when its call ends if there is no cause */
     int64_t resumed_ns;     /* after its last loss */
@@ -198,7 +203,7 @@ struct worker {
     struct sightings sightings;
     GPtrArray *slabs;  /* of ties */
     GArray *have_run;  /* actors, since the last stall */
-    GArray **outboxes; /* by worker; NULL where empty */
+    GArray **outboxes; /* by worker, those abroad included; NULL where empty */
     GPtrArray *inbox;
     uint32_t released; /* other workers' members of collectives that it has answered in this round */
     bool has_sent;
@@ -214,7 +219,7 @@ struct assembly {
 struct engine {
     struct trace *trace;
     enum pass pass;
-    struct actor *actors;
+    struct actor *actors, *first_own, *end_of_own;
     struct strand *strands;
     struct worker **workers;
     uint32_t actor_count, strand_count, worker_count;
@@ -233,6 +238,10 @@ struct engine {
     uint32_t max_open_sends;
     struct heap waiting[ACTOR_FINISHED]; /* by state, as of the last stall */
     struct nursery survivors;
+    struct squad *squad;   /* may be NULL */
+    struct worker *abroad; /* by member: one that stands for all of its own. Their indexes follow the workers' */
+    struct path_post post;
+    int64_t exchanges;
 };
 
 enum {
@@ -255,6 +264,19 @@ void worker_send_away(struct worker *worker, uint32_t to, const struct letter *l
 
 /* stall.c: lets some actor go on. False if all have finished. */
 bool stall_resolve(struct engine *engine);
+
+/* collecting.c */
+size_t paths_new_bytes(const struct engine *engine);
+bool paths_are_due(const struct engine *engine, size_t new_bytes); /* those of all members */
+void paths_collect(struct engine *engine);
+
+/* abroad.c: only in a squad. An exchange returns whether any member has work left. */
+bool abroad_has_letters(const struct engine *engine);
+bool abroad_exchange(struct engine *engine, bool has_work);
+
+/* returns.c: likewise. ROWS has the sites, codes and traffic of a member's own actors. */
+void returns_send(struct engine *engine, const struct trace_analysis *rows);
+void returns_receive(struct engine *engine, uint32_t member, struct trace_analysis *rows);
 
 /* actor.c: goes on until the actor's state says why not, or it is another's turn. */
 void actor_run(struct actor *actor);
@@ -318,6 +340,11 @@ static inline struct key channel_of(const struct event *event)
 static inline struct actor *actor_of_moment(const struct engine *engine, const struct moment *moment)
 {
     return &engine->actors[engine->actor_of_strand[moment->strand]];
+}
+
+static inline bool actor_is_own(const struct engine *engine, const struct actor *actor)
+{
+    return actor >= engine->first_own && actor < engine->end_of_own;
 }
 
 static inline int64_t actor_align(const struct actor *actor, int64_t time_ns)

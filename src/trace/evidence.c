@@ -58,15 +58,31 @@ void evidence_add(struct evidence *evidence, const struct clocks *clocks, uint32
                   (struct bound){from < to ? cause_ns : effect_ns, effect_ns - cause_ns});
 }
 
-void evidence_merge(struct evidence *evidence, const struct clocks *clocks, struct evidence *other)
+struct packed_bound {
+    struct key pair;
+    struct bound bound;
+};
+
+void evidence_pack(const struct evidence *evidence, GByteArray *parcel)
 {
-    FOR_EACH_SLOT (slot, &other->pairs) {
+    FOR_EACH_SLOT (slot, &evidence->pairs) {
         const struct hulls *hulls = slot->pointers[0];
-        for (int piece = 0; piece < CLOCK_PIECES; piece++)
-            for (guint i = 0; hulls->pieces[piece] && i < hulls->pieces[piece]->len; i++)
-                add_bound(evidence, clocks, slot->key, bound_at(hulls->pieces[piece], i));
+        for (int piece = 0; piece < CLOCK_PIECES; piece++) {
+            for (guint i = 0; hulls->pieces[piece] && i < hulls->pieces[piece]->len; i++) {
+                struct packed_bound packed = {slot->key, bound_at(hulls->pieces[piece], i)};
+                PARCEL_PUT(parcel, packed);
+            }
+        }
     }
-    evidence_clear(other);
+}
+
+void evidence_unpack(struct evidence *evidence, const struct clocks *clocks, const GByteArray *parcel)
+{
+    for (struct unpacking from = parcel_open(parcel); from.left > 0;) {
+        struct packed_bound packed;
+        PARCEL_TAKE(&from, packed);
+        add_bound(evidence, clocks, packed.pair, packed.bound);
+    }
 }
 
 void evidence_clear(struct evidence *evidence)

@@ -46,7 +46,9 @@ void followers_set_up(struct engine *engine)
     engine->followers = g_new0(struct followers *, trace->processes->len + 1);
     for (uint32_t process = 0; process < trace->processes->len; process++) {
         const GArray *threads = origin_of(trace, process)->gpu_streams;
-        if (!threads)
+        uint32_t actor = engine->actor_of_process[process];
+        if (!threads ||
+            !(actor == NO_INDEX ? squad_leads(engine->squad) : actor_is_own(engine, &engine->actors[actor])))
             continue;
         struct followers *followers = g_malloc(sizeof *followers + threads->len * sizeof *followers->each);
         *followers = (struct followers){source_of(trace, process), INT64_MIN, 0, threads->len};
@@ -60,8 +62,8 @@ void followers_set_up(struct engine *engine)
             };
         }
         engine->followers[process] = followers;
-        if (engine->actor_of_process[process] != NO_INDEX)
-            engine->actors[engine->actor_of_process[process]].followers = followers;
+        if (actor != NO_INDEX)
+            engine->actors[actor].followers = followers;
     }
 }
 

@@ -10,7 +10,7 @@ enum {
 
 struct numbering numbering_of(const struct trace *trace)
 {
-    uint32_t function_count = trace->definitions.catalog->functions->len;
+    uint32_t function_count = trace->definitions.function_count;
     return (struct numbering){function_count, function_count + 2 * trace->definitions.sites->len};
 }
 

@@ -51,6 +51,14 @@ static inline uint32_t key_second(struct key key)
 
 void map_clear(struct map *map);
 void map_grow(struct map *map);
+
+/* Slots that are copied from one map in its order would crowd the start of another that has yet to grow. */
+static inline void map_reserve(struct map *map, uint32_t count)
+{
+    while (3 * (uint64_t)count >= 2 * (uint64_t)map->capacity)
+        map_grow(map);
+}
+
 void map_remove(struct map *map, struct slot *slot);
 
 static inline uint32_t map_home(const struct map *map, struct key key)

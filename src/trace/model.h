@@ -2,6 +2,7 @@
 #ifndef SONDE_TRACE_MODEL_H
 #define SONDE_TRACE_MODEL_H
 
+#include "crew/squad.h"
 #include "store/event_reader.h"
 #include "trace/clocks.h"
 #include "trace/trace.h"
@@ -77,6 +78,7 @@ struct trace {
     GPtrArray *allocations;      /* freed with the trace */
     struct clocks clocks;
     bool has_pes;
+    struct squad *squad; /* may be NULL */
     /* What opening has found, to which each reading adds its own. */
     guint lasting_warnings;
     int64_t orphaned_events;
@@ -112,11 +114,20 @@ int requests_compare(const void *a, const void *b);
 
 G_GNUC_PRINTF(2, 3) void trace_warn(struct trace *trace, const char *format, ...);
 
+/* As trace_open(), but that the clocks are not aligned. */
+struct trace *trace_define(const char *run, const struct trace_options *options, GError **error);
+
 /* Reads the tables of all files. Fails as trace_open() does. */
 bool definitions_read(struct trace *trace, const char *run, GError **error);
 
 /* Sorts the ranks into worlds, and gathers the communicators from their members. */
 void worlds_arrange(struct trace *trace);
+
+/* Has a squad open the trace too, if there is one and the trace is worth it. */
+void sharing_begin(struct trace *trace, const char *run);
+
+/* Whether this process led a squad that has broken. It is then alone, and does the pass again. */
+bool sharing_has_failed(struct trace *trace);
 
 /* Gives each file with events a clock, and aligns those. */
 void alignment_find(struct trace *trace);

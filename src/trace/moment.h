@@ -23,11 +23,16 @@ static inline bool moment_exists(const struct moment *moment)
     return moment->strand != NO_INDEX;
 }
 
+/* As delivered. */
+static inline bool moment_is_later(const struct moment *moment, const struct moment *other)
+{
+    return moment->time_ns > other->time_ns || (moment->time_ns == other->time_ns && moment->strand < other->strand);
+}
+
 /* Makes LATEST the later of the two on each clock. Returns whether OTHER is the later as delivered. */
 static inline bool moment_fold(struct moment *latest, const struct moment *other)
 {
-    bool is_later =
-        other->time_ns > latest->time_ns || (other->time_ns == latest->time_ns && other->strand < latest->strand);
+    bool is_later = moment_is_later(other, latest);
     int64_t true_ns = MAX(latest->true_ns, other->true_ns), ideal_ns = MAX(latest->ideal_ns, other->ideal_ns);
     if (is_later)
         *latest = *other;

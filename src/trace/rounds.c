@@ -8,7 +8,7 @@ enum {
 };
 
 /* The threads that help the calling one. Any of them may run any worker. */
-struct crew {
+struct helpers {
     GThreadPool *pool;
     GMutex mutex;
     GCond is_done;
@@ -118,12 +118,12 @@ static void worker_run(struct worker *worker)
 
 static void help(void *worker, void *data)
 {
-    struct crew *crew = data;
+    struct helpers *helpers = data;
     worker_run(worker);
-    g_mutex_lock(&crew->mutex);
-    if (--crew->busy == 0)
-        g_cond_signal(&crew->is_done);
-    g_mutex_unlock(&crew->mutex);
+    g_mutex_lock(&helpers->mutex);
+    if (--helpers->busy == 0)
+        g_cond_signal(&helpers->is_done);
+    g_mutex_unlock(&helpers->mutex);
 }
 
 static void carry_letters(struct engine *engine)
@@ -138,7 +138,7 @@ static void carry_letters(struct engine *engine)
 }
 
 /* False if no worker had anything to do. */
-static bool run_round(struct engine *engine, struct crew *crew, bool is_shared)
+static bool run_round(struct engine *engine, struct helpers *helpers, bool is_shared)
 {
     struct worker *own = NULL;
     carry_letters(engine);
@@ -148,53 +148,58 @@ static bool run_round(struct engine *engine, struct crew *crew, bool is_shared)
             continue;
         if (!own) {
             own = worker;
-        } else if (is_shared && crew->pool) {
-            g_mutex_lock(&crew->mutex);
-            crew->busy++;
-            g_mutex_unlock(&crew->mutex);
-            g_thread_pool_push(crew->pool, worker, NULL);
+        } else if (is_shared && helpers->pool) {
+            g_mutex_lock(&helpers->mutex);
+            helpers->busy++;
+            g_mutex_unlock(&helpers->mutex);
+            g_thread_pool_push(helpers->pool, worker, NULL);
         } else {
             worker_run(worker);
         }
     }
     if (own)
         worker_run(own);
-    g_mutex_lock(&crew->mutex);
-    while (crew->busy > 0)
-        g_cond_wait(&crew->is_done, &crew->mutex);
-    g_mutex_unlock(&crew->mutex);
+    g_mutex_lock(&helpers->mutex);
+    while (helpers->busy > 0)
+        g_cond_wait(&helpers->is_done, &helpers->mutex);
+    g_mutex_unlock(&helpers->mutex);
     return own != NULL;
 }
 
-static void crew_start(struct crew *crew, uint32_t helpers)
+static void helpers_start(struct helpers *helpers, uint32_t count)
 {
     g_autoptr(GError) error = NULL;
-    g_mutex_init(&crew->mutex);
-    g_cond_init(&crew->is_done);
-    crew->pool = helpers > 0 ? g_thread_pool_new(help, crew, (int)helpers, TRUE, &error) : NULL;
-    if (error && crew->pool)
-        g_thread_pool_free(g_steal_pointer(&crew->pool), TRUE, TRUE);
+    g_mutex_init(&helpers->mutex);
+    g_cond_init(&helpers->is_done);
+    helpers->pool = count > 0 ? g_thread_pool_new(help, helpers, (int)count, TRUE, &error) : NULL;
+    if (error && helpers->pool)
+        g_thread_pool_free(g_steal_pointer(&helpers->pool), TRUE, TRUE);
 }
 
 void engine_run(struct engine *engine)
 {
     followers_set_up(engine);
-    struct crew crew = {0};
-    crew_start(&crew, engine->worker_count - 1);
+    struct helpers helpers = {0};
+    helpers_start(&helpers, engine->worker_count - 1);
     /* Long and short rounds alternate, so their length is smoothed. */
     int64_t usual_events = MIN_SHARED_EVENTS;
-    while (!is_stopped(engine)) {
+    while (!is_stopped(engine) && !squad_is_broken(engine->squad)) {
         int64_t before = engine_count(engine, COUNT_EVENTS);
-        if (run_round(engine, &crew, usual_events >= MIN_SHARED_EVENTS))
+        bool has_work = run_round(engine, &helpers, usual_events >= MIN_SHARED_EVENTS);
+        if (has_work)
             usual_events += (engine_count(engine, COUNT_EVENTS) - before - usual_events) / 16;
-        else if (!stall_resolve(engine))
+        if (engine->squad && (!has_work || abroad_has_letters(engine)))
+            has_work = abroad_exchange(engine, has_work);
+        if (!has_work && !stall_resolve(engine))
             break;
     }
+    if (engine->squad && is_stopped(engine))
+        squad_break(engine->squad, "");
     followers_finish(engine);
     for (uint32_t i = 0; engine->witness && i < engine->worker_count; i++)
         sightings_hand_over(engine->workers[i]);
-    if (crew.pool)
-        g_thread_pool_free(crew.pool, FALSE, TRUE);
-    g_mutex_clear(&crew.mutex);
-    g_cond_clear(&crew.is_done);
+    if (helpers.pool)
+        g_thread_pool_free(helpers.pool, FALSE, TRUE);
+    g_mutex_clear(&helpers.mutex);
+    g_cond_clear(&helpers.is_done);
 }

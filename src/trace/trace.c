@@ -24,7 +24,7 @@ static void clear_process_origin(void *data)
     g_clear_pointer(&origin->cancels, g_array_unref);
 }
 
-struct trace *trace_open(const char *run, const struct trace_options *options, GError **error)
+struct trace *trace_define(const char *run, const struct trace_options *options, GError **error)
 {
     struct trace *trace = g_new(struct trace, 1);
     *trace = (struct trace){
@@ -50,6 +50,15 @@ struct trace *trace_open(const char *run, const struct trace_options *options, G
         return NULL;
     }
     worlds_arrange(trace);
+    return trace;
+}
+
+struct trace *trace_open(const char *run, const struct trace_options *options, GError **error)
+{
+    struct trace *trace = trace_define(run, options, error);
+    if (!trace)
+        return NULL;
+    sharing_begin(trace, run);
     alignment_find(trace);
     trace->lasting_warnings = trace->findings.warnings->len;
     return trace;

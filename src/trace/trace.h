@@ -60,6 +60,7 @@ struct trace_communicator {
 
 struct trace_definitions {
     struct catalog *catalog;
+    uint32_t function_count;                             /* of the catalog, once the trace was open */
     GPtrArray *hosts;                                    /* names */
     GArray *processes, *threads, *sites, *communicators; /* each world's COMMUNICATOR_WORLD is among these too */
 };
@@ -92,6 +93,7 @@ struct trace_witness;
 struct trace_options {
     bool keeps_overhead; /* leave the cost of recording in the times */
     bool shows_gpu_streams;
+    bool divides; /* among the squad that this process may lead. Then trace_analyse() must follow, once */
     /* The catalog to define functions in, which must outlive the trace; NULL for one of its own. */
     struct catalog *catalog;
     int cores;                           /* to work on; 0 for all that are allowed. No result depends on it */
@@ -126,6 +128,9 @@ const struct trace_findings *trace_findings(const struct trace *trace);
 
 /* Whether it is one of Charm++. */
 bool trace_has_pes(const struct trace *trace);
+
+/* Whether RUN was launched with a trace. It reads only a little. */
+bool trace_is_recorded(const char *run);
 
 /* Delivers all events, on the calling thread. It may be called again. */
 void trace_read(struct trace *trace, trace_visitor *visitor, void *data);

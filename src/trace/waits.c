@@ -71,8 +71,12 @@ static void add_actor(struct trace_analysis *analysis, const struct actor *actor
                                   slot->numbers[1]};
         g_array_append_val(analysis->traffic, sum);
     }
-    *sum_of(analysis, process) = actor->span.sum;
-    sum_of(analysis, process)->end_ns = MAX(actor->span.end.time_ns, actor->span.sum.start_ns);
+}
+
+static void add_span(struct trace_analysis *analysis, const struct span *span)
+{
+    *sum_of(analysis, span->process) = span->sum;
+    sum_of(analysis, span->process)->end_ns = MAX(span->end.time_ns, span->sum.start_ns);
 }
 
 static void add_sizes(struct trace_analysis *analysis, const struct engine *engine)
@@ -159,14 +163,36 @@ static void add_paths(struct trace_analysis *analysis, const struct engine *engi
     tally_clear(&steps);
 }
 
-struct trace_analysis *trace_analyse(struct trace *trace)
+static void complete(struct trace_analysis *analysis, const struct engine *engine)
+{
+    findings_gather(engine);
+    for (uint32_t i = 0; i < engine->actor_count; i++)
+        add_span(analysis, &engine->actors[i].span);
+    add_sizes(analysis, engine);
+    add_waits(analysis, engine);
+    add_paths(analysis, engine);
+}
+
+static void sort_rows(struct trace_analysis *analysis)
+{
+    g_array_sort(analysis->sites, compare_site_sums);
+    g_array_sort(analysis->traffic, compare_traffic_sums);
+    g_array_sort(analysis->waits, compare_wait_sums);
+    g_array_sort(analysis->causes, compare_cause_sums);
+    g_array_sort(analysis->codes, compare_code_sums);
+    g_array_sort(analysis->path, compare_path_steps);
+}
+
+/* NULL for a member that does not lead, or if the squad breaks. */
+static struct trace_analysis *analyse(struct trace *trace)
 {
     const struct trace_witness *witness = trace->options.witness;
     if (witness)
         witness->begin(witness->data, trace);
     struct engine *engine = engine_new(trace, PASS_ANALYSIS);
     engine_run(engine);
-    findings_gather(engine);
+    if (trace->squad)
+        squad_note_work(trace->squad, engine_count(engine, COUNT_EVENTS));
     struct trace_analysis *analysis = g_new(struct trace_analysis, 1);
     *analysis = (struct trace_analysis){
         .sites = ARRAY_OF(site_sum),
@@ -178,18 +204,31 @@ struct trace_analysis *trace_analyse(struct trace *trace)
         .codes = ARRAY_OF(code_sum),
         .path = ARRAY_OF(path_step),
     };
-    for (uint32_t i = 0; i < engine->actor_count; i++)
-        add_actor(analysis, &engine->actors[i]);
-    add_sizes(analysis, engine);
-    add_waits(analysis, engine);
-    add_paths(analysis, engine);
+    for (const struct actor *actor = engine->first_own; actor < engine->end_of_own; actor++)
+        add_actor(analysis, actor);
+    FOR_EACH_FOLLOWER (member, trace->squad)
+        returns_receive(engine, member, analysis);
+    if (witness)
+        witness->settle(witness->data);
+    if (!squad_leads(trace->squad) && !squad_is_broken(trace->squad))
+        returns_send(engine, analysis);
+    if (squad_leads(trace->squad) && !squad_is_broken(trace->squad))
+        complete(analysis, engine);
+    else
+        g_clear_pointer(&analysis, trace_analysis_free);
     engine_free(engine);
-    g_array_sort(analysis->sites, compare_site_sums);
-    g_array_sort(analysis->traffic, compare_traffic_sums);
-    g_array_sort(analysis->waits, compare_wait_sums);
-    g_array_sort(analysis->causes, compare_cause_sums);
-    g_array_sort(analysis->codes, compare_code_sums);
-    g_array_sort(analysis->path, compare_path_steps);
+    return analysis;
+}
+
+struct trace_analysis *trace_analyse(struct trace *trace)
+{
+    struct trace_analysis *analysis = squad_is_broken(trace->squad) ? NULL : analyse(trace);
+    if (!analysis && sharing_has_failed(trace))
+        analysis = analyse(trace);
+    if (!analysis)
+        return NULL;
+    sort_rows(analysis);
+    const struct trace_witness *witness = trace->options.witness;
     if (witness)
         witness->end(witness->data, trace, analysis);
     return analysis;

@@ -5,6 +5,7 @@
 #ifndef SONDE_TRACE_WITNESS_H
 #define SONDE_TRACE_WITNESS_H
 
+#include "crew/squad.h"
 #include "trace/waits.h"
 
 enum {
@@ -53,7 +54,7 @@ struct sightings {
     size_t count, capacity;
 };
 
-/* Each function gets `data`. */
+/* Each function gets `data`. In a squad, each member's witness sees the threads of that member. */
 struct trace_witness {
     void *data;
     /*
@@ -61,14 +62,24 @@ struct trace_witness {
      * threads may call it at once. Returning false ends that, and the times then mean nothing.
      */
     bool (*survey)(void *data, double fraction);
+    /* If the squad breaks, the leader's gets it again after `settle`, and must forget what it has seen. */
     void (*begin)(void *data, const struct trace *trace);
     /*
      * Takes BATCH and leaves an empty one, which may have room. Several threads may call it at once. Returning false
      * ends the analysis, whose values then mean nothing.
      */
     bool (*take)(void *data, struct sightings *batch);
+    /* No more will come. The leader's is told so once all others have returned from it, or the squad has broken. */
+    void (*settle)(void *data);
+    /* Only the leader's. */
     void (*end)(void *data, const struct trace *trace, const struct trace_analysis *analysis);
 };
+
+/* That which analyses TRACE, or NULL. */
+struct squad *trace_squad(const struct trace *trace);
+
+/* Does a member's part in all that the leader of SQUAD analyses, with WITNESS wherever that has one. */
+void trace_help(struct squad *squad, const struct trace_witness *witness);
 
 /* How many events THREAD's file claims to have. */
 uint64_t trace_count_events(const struct trace *trace, uint32_t thread);

@@ -1,8 +1,8 @@
 /* A run of several files: its digests against one pass over its rows, and a crew whose other tasks go wrong. */
 #include "expect.h"
 
-#include "analysis/crew.h"
 #include "analysis/timeline.h"
+#include "crew/crew.h"
 
 #include <glib/gstdio.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * Nothing here needs more of a file system than NFS gives: an exclusive creation, and that what was closed is seen by a
  * later open. No lock is taken, and no times of two hosts are compared.
  */
-#include "analysis/crew.h"
+#include "crew/crew.h"
 
 #include "store/chunk.h"
 #include "store/scanner.h"
@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -19,6 +20,7 @@
 #define FOLDER_PREFIX ".sonde-tasks-"
 #define JOB_PREFIX "job."
 #define LEFT_PREFIX "left."
+#define LEADER_NAME "leader"
 
 enum {
     KEY_DIGITS = 20,
@@ -57,6 +59,17 @@ struct crew *crew_current(void)
 bool crew_leads(const struct crew *crew)
 {
     return !crew || crew->leads;
+}
+
+struct crew_task crew_own_task(const struct crew *crew)
+{
+    return (struct crew_task){NULL, crew->rank, crew->size};
+}
+
+guint crew_count_cores(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (guint)CPU_COUNT(&allowed) : g_get_num_processors();
 }
 
 /* -1, with errno set, if it exists or can't be made. */
@@ -137,7 +150,7 @@ static int take_seat(struct crew *crew, const char *place, const char *folder)
     if (done != 0 && now - done > LATEST_ARRIVAL_S)
         return EEXIST;
     /* If it can't be told who leads, a result too many is better than none. */
-    crew->leads = mark(folder, "leader") != EEXIST;
+    crew->leads = mark(folder, LEADER_NAME) != EEXIST;
     if (crew->leads)
         tidy(place, now);
     return 0;
@@ -250,7 +263,8 @@ int crew_claim(struct crew *crew, struct crew_job job)
     return crew->is_unwanted ? -1 : create(crew->folder, name);
 }
 
-bool crew_deliver(struct crew *crew, int claim, struct crew_job job, GBytes *result)
+/* Closes FD. */
+static bool write_result(int fd, struct crew_job job, GBytes *result)
 {
     gsize size = 0;
     const void *raw = g_bytes_get_data(result, &size);
@@ -264,8 +278,13 @@ bool crew_deliver(struct crew *crew, int claim, struct crew_job job, GBytes *res
         envelope.checksum = chunk_crc(bytes + sizeof envelope, envelope.stored_bytes);
     memcpy(bytes, &envelope, sizeof envelope);
     signal(SIGXFSZ, SIG_IGN);
-    bool is_written = is_packed && file_write_at(claim, bytes, sizeof envelope + envelope.stored_bytes, 0) == 0;
-    if (close(claim) == 0 && is_written)
+    bool is_written = is_packed && file_write_at(fd, bytes, sizeof envelope + envelope.stored_bytes, 0) == 0;
+    return close(fd) == 0 && is_written;
+}
+
+bool crew_deliver(struct crew *crew, int claim, struct crew_job job, GBytes *result)
+{
+    if (write_result(claim, job, result))
         return true;
     /* So that the leader does not wait for it. */
     g_autofree char *name = job_file(job), *path = g_build_filename(crew->folder, name, NULL);
@@ -290,7 +309,7 @@ static bool read_result(int fd, struct crew_job job, GBytes **result)
         chunk_crc(stored, envelope.stored_bytes) != envelope.checksum)
         return false;
     bool sizes_agree = ZSTD_getFrameContentSize(stored, envelope.stored_bytes) == envelope.raw_bytes;
-    g_autofree char *raw = sizes_agree ? g_try_malloc(envelope.raw_bytes) : NULL;
+    g_autofree char *raw = sizes_agree ? g_try_malloc(MAX(envelope.raw_bytes, 1)) : NULL;
     if (raw && ZSTD_decompress(raw, envelope.raw_bytes, stored, envelope.stored_bytes) == envelope.raw_bytes)
         *result = g_bytes_new_take(g_steal_pointer(&raw), envelope.raw_bytes);
     return true;
@@ -334,4 +353,21 @@ GBytes *crew_collect(struct crew *crew, struct crew_job job)
     crew->counts.abandoned += result == NULL;
     g_mutex_unlock(&crew->mutex);
     return result;
+}
+
+/* It goes into a file that the others have found already: NFS may go on hiding one that was looked for too early. */
+static const struct crew_job announcement = {"news", LEADER_NAME, 0};
+
+void crew_announce(struct crew *crew, GBytes *news)
+{
+    g_autofree char *path = g_build_filename(crew->folder, LEADER_NAME, NULL);
+    int fd = open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
+    if (fd >= 0)
+        write_result(fd, announcement, news);
+}
+
+GBytes *crew_hear(struct crew *crew)
+{
+    g_autofree char *path = g_build_filename(crew->folder, LEADER_NAME, NULL);
+    return time_of(crew->folder, "done") == 0 ? await(crew, path, announcement) : NULL;
 }

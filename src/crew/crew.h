@@ -2,14 +2,14 @@
  * The tasks of one launch that run the same command, and divide its jobs through a folder that they share.
  * docs/scale.md has the rules.
  *
- * The first to arrive leads: it alone gives the result. Each other task offers to do every Nth job, waits for nobody,
- * and leaves. The leader does all that has not been begun when it needs it, and all that takes too long to come, so its
+ * The first to arrive leads: it alone gives the result. Each other task offers to do every Nth job, and waits for
+ * nobody. The leader does all that has not been begun when it needs it, and all that takes too long to come, so its
  * result never depends on the others.
  *
  * A process is in at most one crew. All functions take NULL for a process that is in none.
  */
-#ifndef SONDE_ANALYSIS_CREW_H
-#define SONDE_ANALYSIS_CREW_H
+#ifndef SONDE_CREW_CREW_H
+#define SONDE_CREW_CREW_H
 
 #include <glib.h>
 #include <stdbool.h>
@@ -28,6 +28,16 @@ struct crew *crew_join(struct crew_task task, const char *const *folders);
 struct crew *crew_current(void);
 
 bool crew_leads(const struct crew *crew);
+
+/* Without its `launch`. */
+struct crew_task crew_own_task(const struct crew *crew);
+
+/* Those that this process is allowed. */
+guint crew_count_cores(void);
+
+/* The leader says one thing to all, soon after joining. NULL is heard if it has finished, or is another program. */
+void crew_announce(struct crew *crew, GBytes *news);
+GBytes *crew_hear(struct crew *crew);
 
 /* The last to leave removes what they have written. */
 void crew_leave(struct crew *crew);
