@@ -14,12 +14,17 @@ struct message {
     int64_t from_thread, to_thread, sent_ns, received_ns, bytes, tag;
 };
 
+/* The messages that were found in one leaf. */
+struct haul {
+    uint32_t leaf, first, count;
+};
+
 struct search {
     struct index *index;
     struct interval interval;
     bool *is_selected;              /* by rank */
     uint64_t senders[SENDER_WORDS]; /* the selected ranks' bits */
-    GArray *found;
+    GArray *found, *hauls;
 };
 
 /* Leaves of one thread that may have some. */
@@ -42,6 +47,7 @@ static void take_messages(void *data, const struct visit *visit, const struct le
 {
     struct search *search = data;
     bool is_selected = search->is_selected[thread_at(search->index, visit->thread)->rank];
+    struct haul haul = {visit->leaf, search->found->len, 0};
     struct detail detail;
     FOR_EACH_RECORD (call, contents->records) {
         if (call->end_ns < search->interval.from_ns)
@@ -53,8 +59,10 @@ static void take_messages(void *data, const struct visit *visit, const struct le
             struct message message = {detail.sender, visit->thread, detail.sent_ns,
                                       call->end_ns,  detail.bytes,  detail.tag};
             g_array_append_val(search->found, message);
+            haul.count++;
         }
     }
+    g_array_append_val(search->hauls, haul);
 }
 
 /* Of struct source. */
@@ -103,15 +111,26 @@ static double visit_sample(struct search *search, const GArray *sources, uint64_
     return taken > 0 ? (double)count / (double)taken : 1;
 }
 
-static void thin_out(GArray *found, uint64_t limit)
+static int compare_hauls(const void *first, const void *second)
 {
-    struct message *each = (struct message *)(void *)found->data;
-    uint64_t count = found->len;
-    if (count <= limit)
-        return;
-    for (uint64_t i = 0; i < limit; i++)
-        each[i] = each[sample_pick(i * count / limit, (i + 1) * count / limit)];
-    g_array_set_size(found, (guint)limit);
+    const struct haul *a = first, *b = second;
+    return (a->leaf > b->leaf) - (a->leaf < b->leaf);
+}
+
+/* An even sample by thread and time. They were found in the order of the file, which is a matter of chance. */
+static GArray *thin_out(const struct search *search, uint64_t limit)
+{
+    uint64_t count = search->found->len, taken = MIN(count, limit), before = 0;
+    GArray *kept = g_array_sized_new(FALSE, FALSE, sizeof(struct message), (guint)taken);
+    g_array_sort(search->hauls, compare_hauls);
+    const struct haul *haul = (const struct haul *)(const void *)search->hauls->data;
+    for (uint64_t i = 0; i < taken; i++) {
+        uint64_t pick = sample_pick(i * count / taken, (i + 1) * count / taken);
+        for (; pick >= before + haul->count; haul++)
+            before += haul->count;
+        g_array_append_val(kept, g_array_index(search->found, struct message, haul->first + pick - before));
+    }
+    return kept;
 }
 
 static int compare_messages(const void *first, const void *second)
@@ -138,7 +157,8 @@ void answer_messages(struct index *index, struct query *query, GString *out)
         return;
     g_autofree bool *is_selected = g_new0(bool, index->rank_count);
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(struct message));
-    struct search search = {index, selection.interval, is_selected, {0}, found};
+    g_autoptr(GArray) hauls = g_array_new(FALSE, FALSE, sizeof(struct haul));
+    struct search search = {index, selection.interval, is_selected, {0}, found, hauls};
     for (guint i = 0; i < ranks->len; i++) {
         is_selected[selected_rank(&selection, i)] = true;
         senders_add(search.senders, sender_bit(index, selected_rank(&selection, i)));
@@ -152,9 +172,9 @@ void answer_messages(struct index *index, struct query *query, GString *out)
              quality_name(weight > 1                  ? QUALITY_ESTIMATED
                           : index->facts.lacks_events ? QUALITY_AT_LEAST
                                                       : QUALITY_EXACT));
-    thin_out(found, limit);
-    g_array_sort(found, compare_messages);
+    g_autoptr(GArray) kept = thin_out(&search, limit);
+    g_array_sort(kept, compare_messages);
     out_open(out, "columns", '{');
-    out_columns(out, columns, G_N_ELEMENTS(columns), found);
+    out_columns(out, columns, G_N_ELEMENTS(columns), kept);
     out_close(out, '}');
 }

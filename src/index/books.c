@@ -109,7 +109,7 @@ void table_encode(const struct tally *sums, GByteArray *out)
     uint8_t *start = out->data + at + sizeof size, *next = start;
     for (uint32_t i = 0; i < sums->count; i++) {
         const struct sums *row = tally_row(sums, i);
-        next = varint_put(varint_put(next, sums->keys[i]), (uint64_t)row->count);
+        next = varint_put(node_put(next, sums->keys[i]), (uint64_t)row->count);
         next = varint_put(varint_put(next, (uint64_t)row->time_ns), (uint64_t)row->wait_ns);
     }
     size = (uint32_t)(next - start);

@@ -80,13 +80,13 @@ static inline void add_enter(struct builder *builder, struct lane *lane, uint32_
     }
     lane->stack[lane->at.depth++] = (struct open_function){time_ns, lane->at.node};
     lane->at.node = node_of(builder, lane->at.node, function);
-    end_record(builder, lane, varint_put(begin_record(lane, RECORD_ENTER, time_ns, 0, spin), lane->at.node));
+    end_record(builder, lane, node_put(begin_record(lane, RECORD_ENTER, time_ns, 0, spin), lane->at.node));
 }
 
 static inline void add_leave(struct builder *builder, struct lane *lane, int64_t time_ns, struct spin_wait *spin)
 {
     const struct open_function *function = &lane->stack[--lane->at.depth];
-    uint8_t *next = varint_put(begin_record(lane, RECORD_LEAVE, time_ns, 0, spin), function->outer);
+    uint8_t *next = node_put(begin_record(lane, RECORD_LEAVE, time_ns, 0, spin), function->outer);
     lane->at.node = function->outer;
     end_record(builder, lane, varint_put(next, (uint64_t)(time_ns - function->start_ns)));
 }
@@ -189,7 +189,7 @@ static inline void add_call(struct builder *builder, struct lane *lane, const st
     lane->bytes[lane->size] |= (wait_ns > 0 ? RECORD_HAS_WAIT : 0) | (is_run ? RECORD_IS_RUN : 0) |
                                (hop ? RECORD_HAS_HOP : 0) | (has_details ? RECORD_HAS_DETAILS : 0);
     lane->at.time_ns += length_ns;
-    next = varint_put(varint_put(next, node), (uint64_t)length_ns);
+    next = varint_put(node_put(next, node), (uint64_t)length_ns);
     if (wait_ns > 0)
         next = varint_put(next, (uint64_t)MIN(wait_ns, length_ns));
     if (is_run)

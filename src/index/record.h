@@ -39,6 +39,16 @@ enum {
     DETAIL_MAX_BYTES = 1 + 5 * VARINT_MAX_BYTES,
 };
 
+/*
+ * A varint of at least two bytes. Nodes are numbered as the threads happen to come, and where leaves are cut, and so
+ * what an estimate samples, is not to depend on that.
+ */
+static inline uint8_t *node_put(uint8_t *next, uint64_t node)
+{
+    *next = (uint8_t)(node | 0x80);
+    return varint_put(next + 1, node >> 7);
+}
+
 struct record {
     int64_t since_ns;         /* where the gap starts */
     int64_t start_ns, end_ns; /* a leave has those of its function, and an enter has no length */

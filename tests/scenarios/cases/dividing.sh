@@ -117,7 +117,7 @@ scenario_dividing_an_index() {
     "$sonde" view run --html alone.html >/dev/null
     rm run/view.index
     echo "run is indexed." >alone
-    capture mpirun.mpich -np 3 "$sonde" view run --index
+    capture mpirun.mpich -np 3 "$sonde" view run --index --divide
     check_same
     local made
     made=$(stat -c %z run/view.index)
@@ -125,7 +125,8 @@ scenario_dividing_an_index() {
     [[ $(stat -c %z run/view.index) == "$made" ]] || fail "the tasks' index was not used"
     cmp later.html alone.html || fail "the tasks' index gives other answers"
     rm run/view.index
-    mpirun.mpich -np 3 "$sonde" view run --html tasks.html >/dev/null
+    mpirun.mpich -np 3 "$sonde" view run --html tasks.html --divide --verbose >/dev/null 2>err
+    (($(grep -c 'one of 3 that shared the trace, analysed [1-9]' err) == 3)) || fail "the trace was not divided"
     cmp tasks.html alone.html || fail "the tasks made another page"
     check_tidy
 }

@@ -193,3 +193,33 @@ scenario_srun_export_lists() {
     SLURM_EXPORT_ENV=ALL srun_sees 'app [AGENT] ALL' app
     srun_sees '--export [AGENT]' --export
 }
+
+# shared_between_hosts SONDE_WORD...: both tasks analyse events, and the result is that in the file `alone`.
+shared_between_hosts() {
+    capture "${near[@]}" "${launch[@]}" -np 2 "$sonde" "$@" --verbose
+    check_status 0
+    cmp out alone || fail "the tasks did not print what one process does"
+    (($(grep -c 'one of 2 that shared the trace, analysed [1-9]' err) == 2))
+}
+
+# The generated trace is large enough to be divided unasked, if the other task comes in time.
+scenario_openmpi_divides_a_trace_between_hosts() {
+    across openmpi mpi
+    profile --trace -- "${launch[@]}" -np 2 "$program"
+    wait_until no_monitor_is_left
+    "$sonde" report run --json --ranks >alone
+    shared_between_hosts report run --json --ranks --divide || fail "the trace was not divided"
+    "$build/bench/generate_trace" --ranks 256 --hosts 4 --skew 3 --drift 20 --events 1.1e6 large >/dev/null
+    "$sonde" report large --json --ranks >alone
+    wait_until shared_between_hosts report large --json --ranks
+
+    "${far[@]}" ip route add prohibit 10.77.0.1/32
+    "${near[@]}" ip route add prohibit 10.77.0.2/32
+    export SLURM_JOB_ID=41 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=2
+    SLURM_PROCID=1 "${far[@]}" "$sonde" report "$folder/large" --json --ranks >far.out 2>far.err &
+    SLURM_PROCID=0 "${near[@]}" "$sonde" report "$folder/large" --json --ranks >near.out 2>near.err
+    wait $!
+    cat near.out far.out | cmp - <("$sonde" report "$folder/large" --json --ranks --alone) ||
+        fail "without a network, the result is another"
+    grep -q 'alone: no other task could connect' near.err far.err || fail "the leader did not say why it was alone"
+}

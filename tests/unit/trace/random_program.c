@@ -167,3 +167,60 @@ void script_add_random(struct script *script, uint32_t seed, int steps)
     }
     g_rand_free(program.random);
 }
+
+static void spoil(struct event *event, GRand *random, bool is_wild)
+{
+    int64_t value = g_rand_int_range(random, -3, 20);
+    if (is_wild)
+        value = (int64_t)((uint64_t)value << g_rand_int_range(random, 0, 64));
+    int64_t *wide[] = {
+        &event->time_ns,           &event->end_ns, &event->bytes, &event->count, (int64_t *)&event->communicator,
+        (int64_t *)&event->request};
+    int32_t *narrow[] = {&event->peer, &event->tag, (int32_t *)&event->subject};
+    uint8_t *tiny[] = {&event->kind, &event->kind, &event->flags, &event->operation};
+    int field = g_rand_int_range(random, 0, 13);
+    if (field < 6)
+        *wide[field] = field < 2 ? value / 4 : value;
+    else if (field < 9)
+        *narrow[field - 6] = (int32_t)value;
+    else
+        *tiny[field - 9] = (uint8_t)value;
+}
+
+void script_spoil(struct script *script, uint32_t seed, int count)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    for (int i = 0; i < count; i++) {
+        GArray *events = script->events[i % script->threads];
+        spoil(&g_array_index(events, struct event, g_rand_int_range(random, 0, (int)events->len)), random, seed % 2);
+    }
+}
+
+int64_t script_add_flood(struct script *script, int thread, int peer)
+{
+    enum {
+        CALLS = 12000,
+        SENDS_PER_CALL = 100
+    };
+    for (int i = 0; i < CALLS; i++) {
+        call(script, thread, START, 0);
+        for (int j = 0; j < SENDS_PER_CALL; j++)
+            DETAIL(script, thread, EVENT_SEND, .peer = peer, .flags = EVENT_BUFFERED);
+    }
+    return (int64_t)CALLS * SENDS_PER_CALL;
+}
+
+void write_random(struct generated *run, uint32_t seed, int steps)
+{
+    run_clear(run);
+    struct script *script = script_new(run, 1 + (int)(seed % 9), 1 + (int)(seed % 9));
+    script->hosts = MIN(1 + (int)(seed / 2 % 3), script->ranks);
+    script->clocks[1] = (struct host_clock){1000 * SECOND, 80, 0};
+    script->clocks[2] = (struct host_clock){-3 * SECOND, -40, 0};
+    script->costs = seed % 2 ? (struct stream_row){0, 20.5, 30, 4, 300} : (struct stream_row){0};
+    collective(script, OPERATION_BARRIER, PEER_ANY, 0);
+    script_add_random(script, seed, steps);
+    finalize(script);
+    script_write(script);
+    script_free(script);
+}

@@ -368,3 +368,12 @@ struct script *script_read(struct generated *run, struct trace *trace, int *wron
     *wrong = reading.wrong;
     return reading.script;
 }
+
+void assert_same_lines(const char *first, const char *second)
+{
+    g_auto(GStrv) a = g_strsplit(first, "\n", 0);
+    g_auto(GStrv) b = g_strsplit(second, "\n", 0);
+    assert_int_equal(g_strv_length(a), g_strv_length(b));
+    for (int i = 0; a[i]; i++)
+        assert_string_equal(a[i], b[i]);
+}

@@ -114,4 +114,15 @@ struct script *script_read(struct generated *run, struct trace *trace, int *wron
 /* A program of STEPS random operations that can't deadlock. Each message's bytes name it. */
 void script_add_random(struct script *script, uint32_t seed, int steps);
 
+/* Replaces the run by such a program, whose ranks, hosts, clocks and costs vary with SEED. */
+void write_random(struct generated *run, uint32_t seed, int steps);
+
+/* Gives COUNT events a field that makes no sense. */
+void script_spoil(struct script *script, uint32_t seed, int count);
+
+/* More sends than an analysis keeps. Returns how many. */
+int64_t script_add_flood(struct script *script, int thread, int peer);
+
+void assert_same_lines(const char *first, const char *second);
+
 #endif

@@ -82,18 +82,10 @@ static void matching_recovers_after_a_loss_on_either_side(void **state)
 
 static void sends_that_nobody_receives_are_not_kept_for_ever(void **state)
 {
-    enum {
-        CALLS = 12000,
-        SENDS_PER_CALL = 100
-    };
     struct script *script = script_new(*state, 1, 1);
-    for (int i = 0; i < CALLS; i++) {
-        call(script, 0, START, 0);
-        for (int j = 0; j < SENDS_PER_CALL; j++)
-            DETAIL(script, 0, EVENT_SEND, .flags = EVENT_BUFFERED);
-    }
+    int64_t sends = script_add_flood(script, 0, 0);
     struct outcome outcome = conclude(script);
-    assert_int_equal(outcome.findings->unmatched, CALLS * SENDS_PER_CALL);
+    assert_int_equal(outcome.findings->unmatched, sends);
     assert_true(warns_of(&outcome, "were given up"));
     outcome_free(&outcome);
 }
@@ -118,39 +110,15 @@ static bool count_events(void *total, uint32_t thread G_GNUC_UNUSED, const struc
     return true;
 }
 
-static void spoil(struct event *event, GRand *random, bool is_wild)
-{
-    int64_t value = g_rand_int_range(random, -3, 20);
-    if (is_wild)
-        value = (int64_t)((uint64_t)value << g_rand_int_range(random, 0, 64));
-    int64_t *wide[] = {
-        &event->time_ns,           &event->end_ns, &event->bytes, &event->count, (int64_t *)&event->communicator,
-        (int64_t *)&event->request};
-    int32_t *narrow[] = {&event->peer, &event->tag, (int32_t *)&event->subject};
-    uint8_t *tiny[] = {&event->kind, &event->kind, &event->flags, &event->operation};
-    int field = g_rand_int_range(random, 0, 13);
-    if (field < 6)
-        *wide[field] = field < 2 ? value / 4 : value;
-    else if (field < 9)
-        *narrow[field - 6] = (int32_t)value;
-    else
-        *tiny[field - 9] = (uint8_t)value;
-}
-
 /* Both passes end, and agree on what there was. */
 static void senseless_events_do_no_harm(void **state)
 {
     struct generated *run = *state;
     for (uint32_t seed = 0; seed < 80; seed++) {
         run_clear(run);
-        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         struct script *script = script_new(run, 4, 4);
         script_add_random(script, seed, 600);
-        for (int i = 0; i < 200; i++) {
-            GArray *events = script->events[i % 4];
-            spoil(&g_array_index(events, struct event, g_rand_int_range(random, 0, (int)events->len)), random,
-                  seed % 2);
-        }
+        script_spoil(script, seed, 200);
         script->ranks = seed % 3 ? 4 : 2;
         script->hosts = 1 + (int)(seed / 2 % 2);
         script_write(script);

@@ -14,21 +14,6 @@ static void assert_all_matched(struct generated *run, struct outcome *outcome)
     assert_int_equal(wrong, 0);
 }
 
-static void write_random(struct generated *run, uint32_t seed, int steps)
-{
-    run_clear(run);
-    struct script *script = script_new(run, 1 + (int)(seed % 9), 1 + (int)(seed % 9));
-    script->hosts = MIN(1 + (int)(seed / 2 % 3), script->ranks);
-    script->clocks[1] = (struct host_clock){1000 * SECOND, 80, 0};
-    script->clocks[2] = (struct host_clock){-3 * SECOND, -40, 0};
-    script->costs = seed % 2 ? (struct stream_row){0, 20.5, 30, 4, 300} : (struct stream_row){0};
-    collective(script, OPERATION_BARRIER, PEER_ANY, 0);
-    script_add_random(script, seed, steps);
-    finalize(script);
-    script_write(script);
-    script_free(script);
-}
-
 static void random_programs_match_their_truth(void **state)
 {
     for (uint32_t seed = 0; seed < 36; seed++) {
@@ -45,15 +30,6 @@ static char *describe(const struct generated *run, int cores)
     char *text = outcome_describe(&outcome);
     outcome_free(&outcome);
     return text;
-}
-
-static void assert_same_lines(const char *first, const char *second)
-{
-    g_auto(GStrv) a = g_strsplit(first, "\n", 0);
-    g_auto(GStrv) b = g_strsplit(second, "\n", 0);
-    assert_int_equal(g_strv_length(a), g_strv_length(b));
-    for (int i = 0; a[i]; i++)
-        assert_string_equal(a[i], b[i]);
 }
 
 /* The last is long enough for pauses, and for the paths to be collected. */
