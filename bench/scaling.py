@@ -1,4 +1,4 @@
-"""Reading a generated profile of 100,000 ranks in 1,000 host files: in one process, and divided among tasks."""
+"""Reading a generated profile of 100,000 ranks, and indexing a trace: in one process, and divided among tasks."""
 
 import hashlib
 import os
@@ -16,6 +16,7 @@ from measuring import Bench, print_table
 TARGET_S = 10
 TARGET_BYTES = 1e9
 OPEN_FILES = 1024
+SHARES_HEADER = ("Tasks", "Files that the leader read", "Its CPU seconds", "The most of another task", "Seconds")
 REPORTS = (("report",), ("report", "--json"))
 # The first has as many rows for each rank as LAMMPS with every function probed.
 SIZES: Sequence[tuple[int, int, Sequence[Sequence[str]]]] = (
@@ -56,10 +57,31 @@ def divided(bench: Bench, run: Path, tasks: int, alone: Cost) -> list[str]:
     cost = measure(bench, ["mpirun", "-np", str(tasks), str(bench.sonde), "report", str(run), "--verbose"])
     if cost.digest != alone.digest:
         raise SystemExit(f"bench: {tasks} tasks did not print what one process does")
+    return shares_of(cost, tasks)
+
+
+def shares_of(cost: Cost, tasks: int) -> list[str]:
     lines = re.findall(r"read (\d+) host files, and used ([\d.]+) s of CPU time(; it led)?", cost.errors)
     files, leader_s = next((files, cpu_s) for files, cpu_s, has_led in lines if has_led)
     others_s = max(float(cpu_s) for _, cpu_s, has_led in lines if not has_led)
     return [str(tasks), files, leader_s, f"{others_s:.2f}", f"{cost.wall_s:.1f}"]
+
+
+def divided_index(bench: Bench) -> None:
+    run = bench.folder / "traced"
+    generator = bench.sonde.parent.parent / "bench/generate_trace"
+    bench.execute([str(generator), "--ranks=4096", "--hosts=64", "--skew=1", "--events=1e8", str(run)])
+    command = [str(bench.sonde), "view", str(run), "--index"]
+    alone = measure(bench, command)
+    rows = [["1", "64", f"{alone.cpu_s:.2f}", "", f"{alone.wall_s:.1f}"]]
+    for tasks in (2, 8, 32):
+        (run / "view.index").unlink()
+        cost = measure(bench, ["mpirun", "-np", str(tasks), *command, "--divide", "--verbose"])
+        if cost.errors.count("that shared the trace") != tasks:
+            raise SystemExit(f"bench: {tasks} tasks did not share the trace:\n{cost.errors}")
+        rows.append(shares_of(cost, tasks))
+    shutil.rmtree(run)
+    print_table("Indexing 10^8 events of 4,096 ranks with 64 clocks, on the same cores", SHARES_HEADER, rows)
 
 
 def scaling(bench: Bench) -> None:
@@ -83,7 +105,7 @@ def scaling(bench: Bench) -> None:
     title = f"100,000 ranks in 1,000 host files, on {len(os.sched_getaffinity(0))} cores"
     print_table(title, [*header, "Target of 10 s and 1 GB"], rows)
     if shares:
-        header = ["Tasks", "Files that the leader read", "Its CPU seconds", "The most of another task", "Seconds"]
-        print_table("The first report under mpirun, on the same cores", header, shares)
+        print_table("The first report under mpirun, on the same cores", SHARES_HEADER, shares)
+        divided_index(bench)
     else:
         print("Skipped: dividing the report, because there is no mpirun.")

@@ -77,7 +77,7 @@ static inline void parcel_take(struct unpacking *from, void *into, size_t size)
 
 static inline uint64_t parcel_take_number(struct unpacking *from)
 {
-    uint64_t number;
+    uint64_t number = 0;
     PARCEL_TAKE(from, number);
     return number;
 }

@@ -141,9 +141,10 @@ static struct decision decide(struct engine *engine, int64_t backlog)
     return (struct decision){.remedy = REMEDY_ALLOW, .actor = paused->entries[0].number};
 }
 
-static void hear_followers(struct engine *engine, struct load *all, GByteArray *parcel)
+static void hear_followers(struct engine *engine, struct load *all)
 {
     FOR_EACH_FOLLOWER (member, engine->squad) {
+        g_autoptr(GByteArray) parcel = g_byte_array_new();
         squad_receive(engine->squad, member, SQUAD_MAIN_LINE, parcel);
         struct unpacking from = parcel_open(parcel);
         struct load load;
@@ -156,15 +157,15 @@ static void hear_followers(struct engine *engine, struct load *all, GByteArray *
 
 static struct decision agree(struct engine *engine)
 {
-    g_autoptr(GByteArray) parcel = engine->squad ? g_byte_array_new() : NULL;
     struct load load = {engine_count(engine, COUNT_BACKLOG), paths_new_bytes(engine)};
     struct decision decision = {0};
     if (squad_leads(engine->squad)) {
         note_own_standings(engine, NULL);
-        hear_followers(engine, &load, parcel);
+        hear_followers(engine, &load);
         decision = decide(engine, load.backlog);
         decision.collects = paths_are_due(engine, load.new_path_bytes);
     } else {
+        g_autoptr(GByteArray) parcel = g_byte_array_new();
         PARCEL_PUT(parcel, load);
         note_own_standings(engine, parcel);
         squad_send(engine->squad, SQUAD_LEADER, SQUAD_MAIN_LINE, parcel);
