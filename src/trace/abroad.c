@@ -96,7 +96,7 @@ static void sort_parcels(struct engine *engine, GByteArray *own)
 {
     struct squad *squad = engine->squad;
     g_autoptr(GPtrArray) parcels = g_ptr_array_new_with_free_func((GDestroyNotify)g_byte_array_unref);
-    struct unpacking from[SQUAD_MEMBERS_MAX];
+    struct unpacking from[SQUAD_MEMBERS_MAX] = {0};
     struct news all = {0}, news;
     g_ptr_array_add(parcels, g_byte_array_append(g_byte_array_new(), own->data, own->len));
     for (uint32_t member = 0; member < squad_size(squad); member++) {
