@@ -29,8 +29,6 @@ struct loading {
     bool follows_mpi;   /* from here on, what no probed module asks for was brought in by MPI or a driver */
     bool knows_needs;
     bool has_charm;
-    bool throws; /* one of the modules is a C++ runtime */
-    enum image_unwinder unwinder;
 };
 
 void loading_free(struct loading *loading)
@@ -239,8 +237,6 @@ static enum module_class class_here(const struct loading *loading, const struct 
 static void learn_from(struct loading *loading, const struct binary *binary, enum module_class kind)
 {
     const struct image *image = binary_is_ready(binary) ? binary->image : NULL;
-    if (image != NULL && loading->unwinder == UNWINDER_NONE)
-        loading->unwinder = image_facts(image)->unwinder;
     loading->follows_mpi |= kind == MODULE_MPI || kind == MODULE_INTERNAL;
     if (kind != MODULE_ORDINARY)
         return;
@@ -249,6 +245,21 @@ static void learn_from(struct loading *loading, const struct binary *binary, enu
     for (const char *const *name = image != NULL ? image_facts(image)->needed : NULL; name != NULL && *name != NULL;
          name++)
         g_hash_table_add(loading->needed, g_path_get_basename(*name));
+}
+
+static void learn_unwinders(const struct loading *loading, struct process *process, const struct binary *binary)
+{
+    if (!binary_is_ready(binary) || binary->kind == MODULE_C_LIBRARY)
+        return;
+    struct unwinder_source source = {
+        .name = binary->name, .is_library = is_unwinder(binary), .is_at_start = loading->is_start};
+    if (binary->image != NULL) {
+        source.exported = image_facts(binary->image)->unwinder;
+        source.hidden = image_facts(binary->image)->hidden_unwinder;
+    } else if (binary->kind == MODULE_ORDINARY) {
+        source.hidden = UNWINDER_UNKNOWN;
+    }
+    unwinders_add(&process->space->unwinders, source);
 }
 
 static void note_unprobed(const struct loading *loading, const struct binary *binary, enum module_class kind)
@@ -282,7 +293,6 @@ static bool send_order(struct loading *loading, struct process *process, struct 
     const struct sealed_order *order = binary_order(binary, kind, process == NULL);
     if (order == NULL || order->plan->site_count == 0 || (process == NULL && order->fd < 0))
         return true;
-    loading->throws |= order->catches;
     if (order->plan->unwrapped != IMAGE_NO_FUNCTION)
         recorder_note(loading->session->recorder, false, "%s in %s can't be patched safely, so %s.",
                       image_function_name(binary->image, order->plan->unwrapped, 0), binary->name,
@@ -293,6 +303,7 @@ static bool send_order(struct loading *loading, struct process *process, struct 
                           : "any calls of it are missing from the figures for MPI");
     struct reply reply = {.kind = REPLY_ORDER, .position = loading->position, .module = loading->position};
     if (process != NULL) {
+        process->space->unwinders.throws |= order->catches;
         int number = find_room(loading, process, binary, kind, order);
         if (number < 0) {
             catalogue_gap(loading->session->catalogue, binary);
@@ -307,43 +318,19 @@ static bool send_order(struct loading *loading, struct process *process, struct 
     return socket_reply(loading->connection, &reply, order->fd);
 }
 
-/* The first unwinder in a process is the one that all its libraries bind to. Returns whether that is not libgcc. */
-static bool settle_unwinder(const struct loading *loading, struct process *process)
+static void settle_timing(struct process *process)
 {
     struct space *space = process->space;
-    if (space->unwinder == UNWINDER_NONE)
-        space->unwinder = loading->unwinder;
-    space->throws |= loading->throws;
-    /* To resume a frame, it overwrites the place of its return address, which a thunk shares with other calls. */
-    if (space->unwinder == UNWINDER_NONGNU && space->throws && !space->forbids_timing) {
-        space->forbids_timing = true;
-        heartbeat_forbid_timing(process);
-        recorder_note(loading->session->recorder, false,
-                      "Calls in %s are counted and sampled but not timed, because its exceptions go through the nongnu "
-                      "libunwind. Linking libgcc_s before libunwind avoids that.",
-                      process->executable);
-    }
-    if (space->unwinder == UNWINDER_LLVM && !THUNKS_SUIT_LLVM && !space->forbids_timing) {
-        space->forbids_timing = true;
-        heartbeat_forbid_timing(process);
-        recorder_note(loading->session->recorder, false,
-                      "Calls in %s are counted and sampled but not timed, because on this processor LLVM's libunwind "
-                      "can't pass a timed call. Linking libgcc_s before libunwind avoids that.",
-                      process->executable);
-    }
-    return space->unwinder != UNWINDER_NONE && space->unwinder != UNWINDER_GCC;
-}
-
-/* A timed call returns through a thunk, which means nothing in the process that its stack moves to. */
-static void settle_threads(struct process *process)
-{
-    if (!(process->space->charm_symbols & CHARM_SYMBOL_BIT(SYMBOL_MIGRATE_THREAD)) || process->space->forbids_timing)
+    /* A timed call returns through a thunk, which means nothing in the process that its stack moves to. */
+    g_autofree char *reason = space->charm_symbols & CHARM_SYMBOL_BIT(SYMBOL_MIGRATE_THREAD)
+                                  ? g_strdup("its threads may migrate")
+                                  : unwinders_objection(&space->unwinders, THUNKS_SUIT_LLVM);
+    if (reason == NULL || space->forbids_timing)
         return;
-    process->space->forbids_timing = true;
+    space->forbids_timing = true;
     heartbeat_forbid_timing(process);
-    recorder_note(process->session->recorder, false,
-                  "Calls in %s are counted and sampled but not timed, because its threads may migrate.",
-                  process->executable);
+    recorder_note(process->session->recorder, false, "Calls in %s are counted and sampled but not timed, because %s.",
+                  process->executable, reason);
 }
 
 bool loading_continue(struct loading *loading)
@@ -364,6 +351,8 @@ bool loading_continue(struct loading *loading)
                 return true;
         }
         learn_from(loading, binary, kind);
+        if (process != NULL)
+            learn_unwinders(loading, process, binary);
     }
 
     /* A runtime that is refused as a whole, such as Go's, leaves without the C library's _exit. */
@@ -372,8 +361,8 @@ bool loading_continue(struct loading *loading)
         process->reports_exit = loading->may_patch && binary_is_ready(first) && first->image != NULL &&
                                 image_facts(first->image)->refusal == NULL;
     if (process != NULL)
-        settle_threads(process);
-    bool is_other = process != NULL && settle_unwinder(loading, process);
+        settle_timing(process);
+    bool is_other = process != NULL && !unwinders_want_libgcc_rule(&process->space->unwinders);
     socket_reply(loading->connection, &(struct reply){.kind = REPLY_DONE, .flags = is_other ? DONE_OTHER_UNWINDER : 0},
                  -1);
     return true;

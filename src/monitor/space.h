@@ -3,6 +3,7 @@
 #define SONDE_MONITOR_SPACE_H
 
 #include "monitor/binaries.h"
+#include "monitor/unwinders.h"
 #include "shm/blocks.h"
 
 /* A binary that is loaded again gets its old number and control words, so its functions keep their slots. */
@@ -18,8 +19,8 @@ struct space {
     GArray *mappings; /* in order of bias */
     GArray *patched;  /* struct patched_module, by number */
     uint64_t control_bytes;
-    enum image_unwinder unwinder;
-    bool throws, forbids_timing;
+    struct unwinders unwinders;
+    bool forbids_timing;
     uint64_t charm_symbols; /* of the patched modules; see charm_wraps_add() */
     uint64_t agent_start, agent_end, thunks_start;
 };

@@ -10,7 +10,7 @@
 
 /* Raise it with every change to this layout or to what the planner decides, so that cached plans are not reused. */
 enum {
-    PLANNER_VERSION = 7
+    PLANNER_VERSION = 8
 };
 
 #define FLAT_NO_SITE UINT32_MAX
@@ -32,8 +32,7 @@ struct flat_header {
     uint32_t site_count, function_count, name_count, code_size, string_size;
     uint32_t soname, build_id, refusal; /* offsets of strings */
     uint32_t needed_count;              /* they are the first names */
-    uint32_t is_stripped, unwinder;
-    uint32_t unused;
+    uint32_t is_stripped, unwinder, hidden_unwinder;
 };
 
 struct flat {

@@ -25,6 +25,7 @@ static void fill_facts(struct image *image)
         .refusal = header->refusal ? strings + header->refusal : NULL,
         .is_stripped = header->is_stripped,
         .unwinder = header->unwinder,
+        .hidden_unwinder = header->hidden_unwinder,
         .identity = header->identity,
     };
 }

@@ -48,9 +48,11 @@ struct image_function {
 
 enum image_unwinder {
     UNWINDER_NONE,
-    UNWINDER_GCC,    /* exports _Unwind_RaiseException and is libgcc's */
-    UNWINDER_LLVM,   /* exports it and is LLVM's */
-    UNWINDER_NONGNU, /* exports it and is the nongnu libunwind, or one that is not known */
+    UNWINDER_GCC,
+    UNWINDER_LLVM,
+    UNWINDER_NONGNU,  /* the nongnu libunwind, or one with names that are not known */
+    UNWINDER_UNKNOWN, /* there may be one, without names */
+    UNWINDER_COUNT
 };
 
 struct image_facts {
@@ -59,7 +61,8 @@ struct image_facts {
     const char *build_id;      /* in hexadecimal; "" if it has none */
     const char *refusal;       /* NULL, or why nothing in the file may be patched: "it is Go code" */
     bool is_stripped;          /* neither it nor a separate debug file has a full symbol table */
-    enum image_unwinder unwinder;
+    enum image_unwinder unwinder;        /* the one that it exports */
+    enum image_unwinder hidden_unwinder; /* one that was linked in for its own use */
     struct order identity; /* an order's header with the segments and identity filled in, and no sites */
 };
 

@@ -111,7 +111,7 @@ struct plan {
     uint32_t *range_index; /* for each block of the code, the first range that ends after its start */
     GArray *references;
     const char *refusal;
-    enum image_unwinder unwinder;
+    enum image_unwinder unwinder, hidden_unwinder;
     bool is_stripped;
 };
 
@@ -119,6 +119,9 @@ struct plan {
 void plan_read_symbols(struct plan *plan);
 void plan_sort_symbols(struct plan *plan);
 const struct symbol *plan_symbols_at(const struct plan *plan, uint64_t address, unsigned *count);
+
+/* exceptions.c: fills in `unwinder` and `hidden_unwinder`, from the symbols and imports. */
+void plan_find_unwinder(struct plan *plan);
 
 /* ranges.c: divides all code into `ranges`. */
 void plan_divide(struct plan *plan);

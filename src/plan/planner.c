@@ -258,6 +258,7 @@ static GBytes *finish(struct output *output, const struct plan *plan)
     header->refusal = plan->refusal ? add_text(output, plan->refusal) : 0;
     header->is_stripped = plan->is_stripped;
     header->unwinder = plan->unwinder;
+    header->hidden_unwinder = plan->hidden_unwinder;
     header->site_count = output->sites->len;
     header->function_count = output->functions->len;
     header->name_count = output->names->len;
@@ -298,6 +299,7 @@ GBytes *planner_run(const struct elf_file *file, const struct flat_key *key, GEr
     read_segments(&plan, &output.header.identity);
     read_dynamic(&plan, &output);
     plan_read_symbols(&plan);
+    plan_find_unwinder(&plan);
     plan_divide(&plan);
     if (key->is_outline) {
         plan.refusal = "its code has not been read";

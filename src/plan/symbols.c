@@ -62,26 +62,9 @@ static bool read_table(struct plan *plan, const struct elf_file *file, uint32_t 
     return count > 0;
 }
 
-static bool exports(const struct plan *plan, const char *name)
-{
-    for (unsigned i = 0; i < plan->symbols->len; i++) {
-        const struct symbol *symbol = &g_array_index(plan->symbols, struct symbol, i);
-        if (symbol->is_exported && strcmp(symbol->name, name) == 0)
-            return true;
-    }
-    return false;
-}
-
 void plan_read_symbols(struct plan *plan)
 {
     read_table(plan, plan->file, SHT_DYNSYM);
-    if (exports(plan, "_Unwind_RaiseException")) {
-        /* LLVM's can be built to export all of libgcc's names, but then has its own as well. */
-        if (exports(plan, "unw_step"))
-            plan->unwinder = UNWINDER_LLVM;
-        else
-            plan->unwinder = exports(plan, "__register_frame_table") ? UNWINDER_GCC : UNWINDER_NONGNU;
-    }
     bool has_own = read_table(plan, plan->file, SHT_SYMTAB);
     bool has_separate = plan->debug_file && read_table(plan, plan->debug_file, SHT_SYMTAB);
     plan->is_stripped = !has_own && !has_separate;

@@ -11,12 +11,15 @@ scenario_cancellation_destructors() { harmless cancellation_cxx; }
 scenario_backtrace() { harmless backtrace; }
 scenario_return_address() { harmless return_address; }
 
-scenario_exceptions_llvm_runtime() {
-    if [[ $processor == x86_64 ]]; then
-        harmless exceptions_llvm_runtime
-    else
-        only_counted exceptions_llvm_runtime
-    fi
+scenario_exceptions_llvm_runtime() { timed_only_on_x86_64 exceptions_llvm_runtime; }
+
+scenario_exceptions_static_llvm_unwind() {
+    timed_only_on_x86_64 exceptions_static_llvm_unwind
+    stripped_is_timed_only_on_x86_64 exceptions_static_llvm_unwind "LLVM's libunwind, in app"
+}
+
+scenario_exceptions_nameless_unwinder() {
+    stripped_is_timed_only_on_x86_64 exceptions_static_runtime 'app may have an unwinder of its own'
 }
 
 # This unwinder overwrites saved return addresses, so no call may be timed.
@@ -33,6 +36,29 @@ only_counted() {
     check_as_native
     check_profile exact
     check 'warns("not timed.*libunwind") and all(.functions[]; (.timed_calls // 0) == 0)'
+}
+
+# timed_only_on_x86_64 PROGRAM
+timed_only_on_x86_64() {
+    if [[ $processor == x86_64 ]]; then harmless "$1"; else only_counted "$1"; fi
+}
+
+# stripped_is_timed_only_on_x86_64 PROGRAM REASON
+stripped_is_timed_only_on_x86_64() {
+    local strip=${SONDE_TEST_SYSROOT:+aarch64-linux-gnu-}strip
+    need_program "$1"
+    need_commands "$strip"
+    "$strip" -o app "$bin/$1"
+    native ./app
+    profile --budget off -- ./app
+    check_as_native
+    report
+    check '.run.complete and any(.functions[]; .module == "app" and .calls > 100)'
+    if [[ $processor == x86_64 ]]; then
+        check 'any(.functions[]; .module == "app" and .timed_calls > 100)'
+    else
+        check 'warns("not timed.*" + $reason) and all(.functions[]; (.timed_calls // 0) == 0)' --arg reason "$2"
+    fi
 }
 
 # Stacks
