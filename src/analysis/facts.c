@@ -153,6 +153,7 @@ static void add_host(struct facts_collector *collector, const struct host_row *r
     struct file_facts *file = &collector->file;
     file->has_host = true;
     file->origin_unix_ns = row->start_unix_ns;
+    collector->facts->clock_step_ns = fmax(collector->facts->clock_step_ns, (double)row->clock_step_ns);
     file->host = (struct host){catalog_keep(catalog, row->name), catalog_keep(catalog, row->cpu),
                                catalog_keep(catalog, row->kernel), row->cpu_count};
     if (g_hash_table_add(collector->host_names, (char *)file->host.name))
@@ -349,6 +350,9 @@ static void warn_of_overhead(struct facts *facts, const bool has_rows[TABLE_COUN
                    "Timing calls took about %.0f%% of the run. That is subtracted, but only to about 10 ns a call, "
                    "so short functions and their callers may seem slower or faster than they are.",
                    100 * overhead->cost.timing_ns / facts->wall_ns);
+    if (facts_overhead_may_be_low(facts))
+        facts_warn(facts, "The overhead may be several times the estimate: polls, such as MPI_Test, cost more amid "
+                          "other work than sonde can tell. Time a run without sonde.");
     double total_pct = facts_overhead_pct(facts, overhead_total_ns(overhead));
     if (facts->budget_pct < 0 || total_pct <= facts->budget_pct || facts->is_running || facts->is_traced)
         return;

@@ -29,7 +29,8 @@ struct facts {
     bool has_exit_code;
     int64_t exit_code;
     int64_t start_unix_ns;
-    double wall_ns; /* so far, while it runs; negative if not known */
+    double wall_ns;       /* so far, while it runs; negative if not known */
+    double clock_step_ns; /* of the coarsest host; no single time is known better. 0 if it does not matter */
     int64_t process_count;
     int64_t lost_calls, lost_samples, lost_events;
     bool is_running;
@@ -50,6 +51,9 @@ double overhead_total_ns(const struct overhead *overhead);
 
 /* False where a percentage would mislead, and the cost is better told as a time. */
 bool facts_overhead_suits_percent(const struct facts *facts);
+
+/* Whether polls are so much of the estimate that the truth may be well above it. */
+bool facts_overhead_may_be_low(const struct facts *facts);
 
 /* Nothing delays a run by more than it lasted. The monitor's time, which need not delay it at all, gives way first. */
 struct overhead overhead_within(struct overhead overhead, double wall_ns);

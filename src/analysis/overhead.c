@@ -10,6 +10,10 @@
 #define MIN_WALL_FOR_PERCENT_NS 1e9
 #define MIN_NATIVE_SHARE_FOR_PERCENT 0.1
 
+/* A poll's cost is that in a tight loop. Between accesses to memory it can be several times as much. */
+#define NOTABLE_POLLING_OF_ESTIMATE 0.1
+#define NOTABLE_POLLING_OF_WALL 0.002
+
 struct process_cost {
     int64_t start_ns, end_ns;
     struct cost worst_thread, all_threads;
@@ -34,6 +38,13 @@ bool facts_overhead_suits_percent(const struct facts *facts)
 {
     return facts->wall_ns >= MIN_WALL_FOR_PERCENT_NS &&
            overhead_total_ns(&facts->overhead) <= (1 - MIN_NATIVE_SHARE_FOR_PERCENT) * facts->wall_ns;
+}
+
+bool facts_overhead_may_be_low(const struct facts *facts)
+{
+    double polling_ns = facts->overhead.cost.polling_ns;
+    return facts->wall_ns > 0 && polling_ns >= NOTABLE_POLLING_OF_ESTIMATE * overhead_total_ns(&facts->overhead) &&
+           polling_ns >= NOTABLE_POLLING_OF_WALL * fmax(facts->wall_ns, MIN_WALL_FOR_PERCENT_NS);
 }
 
 struct overhead overhead_within(struct overhead overhead, double wall_ns)

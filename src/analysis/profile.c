@@ -348,6 +348,7 @@ static void finish(struct builder *builder, const struct reader_findings *findin
         .period_ns = profile->has_samples ? merger->samples.squares_ns2 / merger->samples.weight_ns : 0,
         .alive_ns = merger->alive_ns,
         .unsampled_ns = merger->unsampled_ns,
+        .clock_step_ns = profile->facts.clock_step_ns,
     };
     merger_find_landmarks(builder->weigher.merger);
     list_functions(builder, &evidence);

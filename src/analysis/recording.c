@@ -149,6 +149,7 @@ void cost_add(struct cost *sum, const struct cost *more, double factor)
     sum->sampling_ns += factor * more->sampling_ns;
     sum->loading_ns += factor * more->loading_ns;
     sum->wrapping_ns += factor * more->wrapping_ns;
+    sum->polling_ns += factor * more->polling_ns;
 }
 
 double cost_total_ns(const struct cost *cost)
@@ -286,8 +287,8 @@ static struct thread *add_to_thread(struct recording *recording, int64_t id, con
 static void add_thread_time(struct recording *recording, const struct row *row)
 {
     const struct thread_time_row *time = &row->as.thread_time;
-    struct cost cost = {(double)time->timing_cost_ns, (double)time->counting_cost_ns, (double)time->sampling_cost_ns,
-                        (double)time->loading_cost_ns, (double)time->wrapping_cost_ns};
+    struct cost cost = {(double)time->timing_cost_ns,  (double)time->counting_cost_ns, (double)time->sampling_cost_ns,
+                        (double)time->loading_cost_ns, (double)time->wrapping_cost_ns, (double)time->polling_cost_ns};
     cost_add(&add_to_thread(recording, time->thread, row)->cost, &cost, 1);
 }
 

@@ -24,6 +24,7 @@ struct path {
 /* What measuring cost. */
 struct cost {
     double timing_ns, counting_ns, sampling_ns, loading_ns, wrapping_ns;
+    double polling_ns; /* a part of wrapping_ns */
 };
 
 struct thread {

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* Text gives three digits of a time. */
+#define NEGLIGIBLE_STEP_SHARE 0.001
+
 double spread_imbalance(const struct spread *spread)
 {
     return spread->count > 1 && spread->sum_ns > 0 ? spread->max_ns * (double)spread->count / spread->sum_ns : 0;
@@ -191,6 +194,16 @@ static struct figure judge_extreme(int64_t time_ns, enum quality quality)
     return time_ns < 0 ? figure_of(0, QUALITY_UNAVAILABLE) : figure_of((double)time_ns, quality);
 }
 
+/* Over many calls a clock's steps even out, but a single call is known only to one of them. */
+static struct figure to_one_step(struct figure time, double step_ns)
+{
+    if (step_ns <= NEGLIGIBLE_STEP_SHARE * time.value || time.quality == QUALITY_UNAVAILABLE)
+        return time;
+    if (time.quality == QUALITY_AT_LEAST)
+        return figure_of(fmax(time.value - step_ns, 0), QUALITY_AT_LEAST);
+    return (struct figure){time.value, fmax(time.low - step_ns, 0), time.high + step_ns, QUALITY_ESTIMATED};
+}
+
 struct function_profile sums_judge(const struct function_sums *sums, const struct run_evidence *evidence)
 {
     struct figure total = judge_total(sums, evidence);
@@ -217,5 +230,7 @@ struct function_profile sums_judge(const struct function_sums *sums, const struc
         profile.max.low = 0;
         profile.max.high = fmax(total.high, profile.max.value);
     }
+    profile.min = to_one_step(profile.min, evidence->clock_step_ns);
+    profile.max = to_one_step(profile.max, evidence->clock_step_ns);
     return profile;
 }

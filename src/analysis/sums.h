@@ -27,6 +27,7 @@ struct run_evidence {
     double period_ns;    /* between samples; 0 if there were none */
     double alive_ns;     /* of all threads */
     double unsampled_ns; /* of the threads that are estimated from bursts */
+    double clock_step_ns;
 };
 
 /* Adds a thread to ALL, which is by function. PROCESS counts from 1, and its threads come one after the other. */

@@ -4,11 +4,15 @@
 
 #include <glib.h>
 #include <math.h>
+#include <stdbool.h>
 #include <string.h>
 
 enum {
     READING_TRIES = 3,
     FIRST_BASELINE_NS = 50000, /* gives the rate to about 0.1% */
+    STEP_READINGS = 256,
+    STEP_PAUSES = 32,
+    FINEST_STEP_NS = 2,
 };
 
 int64_t clock_read_ns(clockid_t id)
@@ -76,4 +80,46 @@ uint64_t tick_clock_from_kernel(const struct tick_clock *clock, uint64_t kernel_
 {
     int64_t ahead_ns = (int64_t)kernel_ns + clock->namespace_offset_ns - clock->latest.raw_ns;
     return clock->latest.ticks + (uint64_t)llround((double)ahead_ns / clock->ns_per_tick);
+}
+
+static uint64_t common_divisor(uint64_t a, uint64_t b)
+{
+    while (b != 0) {
+        uint64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+uint64_t clock_step_from_gaps(const uint64_t *gaps, size_t count)
+{
+    uint64_t divisor = 0, least = UINT64_MAX;
+    bool stood_still = false;
+    for (size_t i = 0; i < count; i++) {
+        /* Some processors add one tick, so that no two readings are equal. */
+        if (gaps[i] <= 1) {
+            stood_still = true;
+            continue;
+        }
+        divisor = common_divisor(divisor, gaps[i]);
+        least = MIN(least, gaps[i]);
+    }
+    return stood_still && divisor > 0 ? least : divisor;
+}
+
+int64_t clock_measure_step_ns(void)
+{
+    struct tick_clock clock;
+    tick_clock_start(&clock);
+    uint64_t gaps[STEP_READINGS], before = ticks_now();
+    for (size_t i = 0; i < STEP_READINGS; i++) {
+        for (volatile size_t pause = 0; pause < i % STEP_PAUSES; pause++)
+            continue;
+        uint64_t now = ticks_now();
+        gaps[i] = now - before;
+        before = now;
+    }
+    int64_t step_ns = tick_clock_span_ns(&clock, (int64_t)clock_step_from_gaps(gaps, STEP_READINGS));
+    return step_ns >= FINEST_STEP_NS ? step_ns : 0;
 }

@@ -31,4 +31,13 @@ int64_t tick_clock_span_ns(const struct tick_clock *clock, int64_t ticks);
 /* The ticks at a recent time of the kernel's CLOCK_MONOTONIC_RAW. */
 uint64_t tick_clock_from_kernel(const struct tick_clock *clock, uint64_t kernel_ns);
 
+/*
+ * By how many ticks a clock advances at once, going by the GAPS between readings that were taken at varying short
+ * distances. If none was quick enough to see it stand still, it is the greatest number that divides them all.
+ */
+uint64_t clock_step_from_gaps(const uint64_t *gaps, size_t count);
+
+/* That of ticks_now(), or 0 if it is finer than 2 ns. Takes some tens of microseconds. */
+int64_t clock_measure_step_ns(void);
+
 #endif

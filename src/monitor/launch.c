@@ -1,5 +1,6 @@
 #include "monitor/launch.h"
 
+#include "host/clock.h"
 #include "host/machine.h"
 #include "host/tasks.h"
 #include "shm/protocol.h"
@@ -277,7 +278,8 @@ void launch_describe(const struct launch *launch, int64_t start_unix_ns, struct 
                                  .cpu = machine.cpu,
                                  .kernel = machine.kernel,
                                  .cpu_count = machine.cpu_count,
-                                 .start_unix_ns = start_unix_ns});
+                                 .start_unix_ns = start_unix_ns,
+                                 .clock_step_ns = clock_measure_step_ns()});
     machine_clear(&machine);
 }
 

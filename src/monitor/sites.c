@@ -18,6 +18,7 @@ struct site_sums {
 
 struct site_state {
     uint32_t id, caller;
+    bool is_poll;
     struct site_sums committed;
     uint64_t sizes[SIZE_CLASS_COUNT];
 };
@@ -25,7 +26,7 @@ struct site_state {
 struct sites {
     GArray *states;  /* by number */
     GArray *traffic; /* struct traffic as committed, by number */
-    double cost_ticks;
+    double cost_ticks, polling_cost_ticks;
     /* For telling since when a thread has done nothing but poll. */
     uint64_t other_calls, polling_since_ticks;
 };
@@ -67,6 +68,7 @@ static void define(struct process *process, const struct site *site, struct site
     struct call_description description;
     if (!describe(process, site, &description))
         return;
+    state->is_poll = description.role == CALL_POLL;
     struct location location = space_locate(process->space, site->return_address - 1, true);
     if (location.binary != NULL)
         state->caller = catalogue_function(catalogue, location.binary, location.function);
@@ -104,6 +106,12 @@ uint32_t sites_id(struct track *track, uint32_t number)
 double sites_cost_s(const struct track *track)
 {
     return track->sites != NULL ? track->sites->cost_ticks * track->process->session->clock.ns_per_tick * 1e-9 : 0;
+}
+
+double sites_polling_cost_s(const struct track *track)
+{
+    double ticks = track->sites != NULL ? track->sites->polling_cost_ticks : 0;
+    return ticks * track->process->session->clock.ns_per_tick * 1e-9;
 }
 
 /* A call's time is added after its mark has gone, so reading in this order never counts it twice. */
@@ -243,11 +251,13 @@ void sites_write(struct track *track, struct batch *rows, uint64_t now_ticks, en
     bool commit = writing != TRACK_PREVIEW;
     struct wrapper_costs costs = wrapper_costs_of(track->process);
     uint64_t other_calls = 0;
-    sites->cost_ticks = 0;
+    sites->cost_ticks = sites->polling_cost_ticks = 0;
     for (uint32_t number = 1; number < sites->states->len; number++) {
         struct site_sums sums = write_site(track, number, rows, now_ticks, commit);
-        sites->cost_ticks += (double)(sums.calls - sums.untimed_calls) * (costs.call_inner + costs.call_outer) +
-                             (double)sums.untimed_calls * costs.repeat;
+        double cost_ticks = (double)(sums.calls - sums.untimed_calls) * (costs.call_inner + costs.call_outer) +
+                            (double)sums.untimed_calls * costs.repeat;
+        sites->cost_ticks += cost_ticks;
+        sites->polling_cost_ticks += g_array_index(sites->states, struct site_state, number).is_poll ? cost_ticks : 0;
         other_calls += track->block->calls.sites[number].timed_at == 0 ? sums.calls : 0;
     }
     if (other_calls != sites->other_calls || sites->polling_since_ticks == 0)

@@ -19,6 +19,7 @@ void sites_write(struct track *track, struct batch *rows, uint64_t now_ticks, en
 
 /* What wrappers had cost the thread at the last writing. */
 double sites_cost_s(const struct track *track);
+double sites_polling_cost_s(const struct track *track); /* a part of that */
 
 /* What recording costs, in ticks, going by the process's probes. */
 struct wrapper_costs {

@@ -367,14 +367,15 @@ static void write_thread_time(struct track *track, struct batch *rows, uint64_t 
                                   .wrapping_cost_ns =
                                       llround((sites_cost_s(track) + teams_cost_s(track) + charm_cost_s(track) +
                                                (track->number == 0 ? gpu_cost_s(track->process) : 0)) *
-                                              1e9)};
+                                              1e9),
+                                  .polling_cost_ns = llround(sites_polling_cost_s(track) * 1e9)};
     const struct thread_time_row *before = &track->committed;
     batch_add(rows, TABLE_THREAD_TIME,
               &(struct thread_time_row){
                   track->id, now.alive_ns - before->alive_ns, now.sampled_ns - before->sampled_ns,
                   now.timing_cost_ns - before->timing_cost_ns, now.counting_cost_ns - before->counting_cost_ns,
                   now.sampling_cost_ns - before->sampling_cost_ns, now.loading_cost_ns - before->loading_cost_ns,
-                  now.wrapping_cost_ns - before->wrapping_cost_ns});
+                  now.wrapping_cost_ns - before->wrapping_cost_ns, now.polling_cost_ns - before->polling_cost_ns});
     if (commit)
         track->committed = now;
 }

@@ -13,12 +13,13 @@ static json_t *overhead_of(const struct facts *facts)
         {"estimated_pct", overhead_total_ns(overhead)}, {"timing_pct", overhead->cost.timing_ns},
         {"counting_pct", overhead->cost.counting_ns},   {"sampling_pct", overhead->cost.sampling_ns},
         {"loading_pct", overhead->cost.loading_ns},     {"wrapping_pct", overhead->cost.wrapping_ns},
-        {"monitor_pct", overhead->monitor_ns},
+        {"monitor_pct", overhead->monitor_ns},          {"polling_pct", overhead->cost.polling_ns},
     };
     json_t *object = json_object();
     put(object, "budget_pct", facts->budget_pct >= 0 ? json_real(facts->budget_pct) : json_null());
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         put(object, parts[i].key, rounded(facts_overhead_pct(facts, parts[i].cost_ns)));
+    put(object, "may_be_low", json_boolean(facts_overhead_may_be_low(facts)));
     put(object, "policy", take_string(g_strdup(facts->policy)));
     return object;
 }
@@ -39,6 +40,7 @@ static json_t *run_of(const struct profile *profile)
     put(run, "dropped_events",
         json_integer(add_saturating(add_saturating(facts->lost_calls, facts->lost_samples), facts->lost_events)));
     put(run, "overhead", overhead_of(facts));
+    put(run, "clock_step_s", facts->clock_step_ns > 0 ? seconds(facts->clock_step_ns) : json_null());
     put(run, "warnings", strings_of(facts->warnings));
     if (facts->source)
         put(run, "imported_from", json_string(facts->source));

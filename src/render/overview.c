@@ -182,6 +182,8 @@ const char *describe_run(struct page *page)
     else if (overhead_pct >= 0)
         g_string_append_printf(text, ", overhead %s%s", overhead_pct < 0.05 ? "" : "about ",
                                page_keep(page, words_percent(overhead_pct / 100)));
+    if (overhead_pct >= 0 && facts_overhead_may_be_low(facts))
+        g_string_append(text, ", or more because of polls");
     char budget[G_ASCII_DTOSTR_BUF_SIZE];
     if (overhead_pct >= 0 && facts->budget_pct >= 0)
         g_string_append_printf(text, " (budget %s%%)", g_ascii_formatd(budget, sizeof budget, "%g", facts->budget_pct));

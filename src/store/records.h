@@ -134,6 +134,7 @@ struct host_row {
      * number share one: their start_unix_ns are exact against each other. An importer of aligned times sets it to 1.
      */
     int64_t clock;
+    int64_t clock_step_ns; /* by how much its clock advances at once; 0 if that is too fine to matter, or not known */
 };
 
 struct module_row {
@@ -253,6 +254,7 @@ struct thread_time_row {
     int64_t timing_cost_ns, counting_cost_ns, sampling_cost_ns;
     int64_t loading_cost_ns; /* waiting for plans and patching, at start-up and in dlopen */
     int64_t wrapping_cost_ns;
+    int64_t polling_cost_ns; /* the part of that which went to polls */
 };
 
 /* What a call of MPI or OpenSHMEM is for. These numbers are stored. */

@@ -56,12 +56,26 @@ static void readings_lie_between_those_around_them(void **state)
     assert_int_equal(tick_clock_point_ns(&clock, clock.latest.ticks), elapsed_ns);
 }
 
+static void the_step_is_found_whether_readings_are_quicker_or_slower(void **state)
+{
+    (void)state;
+    static const struct {
+        uint64_t gaps[5], step;
+    } cases[] = {
+        {{0, 128, 0, 256, 128}, 128}, {{52, 78, 130, 52, 104}, 26}, {{0, 62, 64, 0, 126}, 62},
+        {{1, 21, 22, 1, 45}, 21},     {{24, 31, 27, 40, 25}, 1},    {{0}, 0},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        assert_int_equal(clock_step_from_gaps(cases[i].gaps, 5), cases[i].step);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ticks_become_nanoseconds_wherever_the_counter_stands),
         cmocka_unit_test(the_kernels_times_become_ticks),
         cmocka_unit_test(readings_lie_between_those_around_them),
+        cmocka_unit_test(the_step_is_found_whether_readings_are_quicker_or_slower),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

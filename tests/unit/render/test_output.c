@@ -106,6 +106,53 @@ static void a_short_run_shows_its_cost_as_a_time_and_only_rows_that_matter(void 
     }
 }
 
+static void an_overhead_that_is_notably_polls_may_be_more(void **state)
+{
+    static const struct {
+        int64_t wrapping_ns, polling_ns;
+        bool may_be_low;
+    } cases[] = {{700 * MS, 400 * MS, true}, {700 * MS, 50 * MS, false}, {10 * MS, 10 * MS, false}};
+    struct generated *run = *state;
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        run_clear(run);
+        run_begin_file(run);
+        ADD(run, TABLE_THREAD_TIME, thread_time_row, add_thread(run, add_process(run, -1), 10 * SECOND, 0),
+            .wrapping_cost_ns = cases[i].wrapping_ns, .polling_cost_ns = cases[i].polling_ns);
+        run_end_file(run, 0, 10 * SECOND);
+        g_autofree char *text = render(run, TEXT, 200), *summary = render(run, SUMMARY, 200);
+        g_autofree char *json = render(run, JSON, 0);
+        const char *const outputs[] = {text, summary, json};
+        for (size_t j = 0; j < G_N_ELEMENTS(outputs); j++)
+            assert_int_equal(strstr(outputs[j], "may be several times the estimate") != NULL, cases[i].may_be_low);
+        assert_int_equal(strstr(text, "overhead about 7.5%, or more because of polls") != NULL, cases[i].may_be_low);
+        assert_int_equal(strstr(summary, "or more because of polls") != NULL, cases[i].may_be_low);
+        assert_matches(json, cases[i].may_be_low ? "\"polling_pct\": ?4\\.3\\d*,\\s*\"may_be_low\": ?true"
+                                                 : "\"may_be_low\": ?false");
+    }
+}
+
+static void single_calls_are_known_only_to_a_step_of_the_clock(void **state)
+{
+    struct generated *run = *state;
+    for (int64_t step_ns = 0; step_ns <= 40; step_ns += 40) {
+        run_clear(run);
+        run->host.clock_step_ns = step_ns;
+        run_begin_file(run);
+        int64_t thread = add_thread(run, add_process(run, -1), SECOND, 0);
+        int64_t region = add_function(run, 0, "step", FUNCTION_ROW_REGION);
+        ADD(run, TABLE_CALLS, calls_row, thread, region, .calls = 9, .timed_calls = 9, .total_ns = 5 * MS, .min_ns = 53,
+            .max_ns = MS);
+        add_exclusive(run, thread, add_path(run, 0, region), 5 * MS);
+        run_end_file(run, 0, SECOND);
+        g_autofree char *text = render(run, TEXT, 100), *json = render(run, JSON, 0);
+        assert_matches(text, step_ns > 0 ? " ~53(.0)? ns +1.00 ms " : " 53(.0)? ns +1.00 ms ");
+        assert_matches(json, step_ns > 0 ? "\"min_low_s\": ?1.3e-0?8,\\s*\"min_high_s\": ?9.3e-0?8"
+                                         : "\"min_quality\": ?\"exact\"");
+        assert_matches(json, "\"max_quality\": ?\"exact\"");
+        assert_matches(json, step_ns > 0 ? "\"clock_step_s\": ?4e-0?8" : "\"clock_step_s\": ?null");
+    }
+}
+
 static void awkward_names_are_made_safe_for_each_format(void **state)
 {
     write_names(*state, (const char *[]){"=cmd()", "a,\"b\"", "x;y\nz", "\033[2J\xff", NULL});
@@ -186,6 +233,8 @@ int main(void)
         RUN_TEST(the_short_forms_are_short),
         RUN_TEST(json_has_the_fixed_keys),
         RUN_TEST(a_short_run_shows_its_cost_as_a_time_and_only_rows_that_matter),
+        RUN_TEST(an_overhead_that_is_notably_polls_may_be_more),
+        RUN_TEST(single_calls_are_known_only_to_a_step_of_the_clock),
         cmocka_unit_test(ranges_round_outwards_and_hints_lose_their_middle),
         RUN_TEST(awkward_names_are_made_safe_for_each_format),
         RUN_TEST(long_and_equal_names_are_shortened_and_told_apart),
