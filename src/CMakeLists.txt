@@ -12,7 +12,7 @@ else()
 endif()
 sonde_layer(sensors sonde_host sonde_store ${CMAKE_DL_LIBS} PkgConfig::HWLOC)
 target_sources(sonde_sensors PRIVATE gpu/cupti_finder.c) # so that the doctor finds what a run would
-sonde_layer(plan PkgConfig::ELFUTILS ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY})
+sonde_layer(plan sonde_host PkgConfig::ELFUTILS ${ZYDIS_LIBRARY} ${IBERTY_LIBRARY})
 set_source_files_properties(plan/names.c PROPERTIES INCLUDE_DIRECTORIES ${IBERTY_INCLUDE_DIR})
 sonde_layer(calls sonde_store)
 sonde_layer(tuning PkgConfig::JANSSON)

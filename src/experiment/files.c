@@ -1,6 +1,7 @@
 #include "experiment/files.h"
 
 #include "experiment/record.h"
+#include "host/descriptor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -150,14 +151,6 @@ bool files_is_binary(const char *path)
     return is_elf;
 }
 
-bool files_write_all(int fd, const char *bytes, size_t size)
-{
-    for (ssize_t count; size > 0; size -= (size_t)count, bytes += count)
-        if ((count = write(fd, bytes, size)) < 0)
-            return false;
-    return true;
-}
-
 static bool copy_file(const char *from, const char *to, GError **error)
 {
     int in = record_open_file(from, error);
@@ -170,8 +163,8 @@ static bool copy_file(const char *from, const char *to, GError **error)
     char block[BLOCK_BYTES];
     for (ssize_t count = 1, left = status.st_size; is_copied && left > 0 && count > 0; left -= count) {
         count = read(in, block, sizeof block);
-        is_copied =
-            count < 0 ? record_fail(error, from) : files_write_all(out, block, (size_t)count) || record_fail(error, to);
+        is_copied = count < 0 ? record_fail(error, from)
+                              : descriptor_write_all(out, block, (size_t)count) || record_fail(error, to);
     }
     /* So that a change within the clock's tick still shows in the stamp. */
     if (is_copied)
@@ -252,8 +245,9 @@ bool files_write(const char *path, const char *bytes, size_t size, GError **erro
     g_autofree char *draft = g_strconcat(path, ".new", NULL);
     unlink(draft);
     int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    bool is_written = (fd >= 0 && files_write_all(fd, bytes, size) && fsync(fd) == 0 && rename(draft, path) == 0) ||
-                      record_fail(error, path);
+    bool is_written =
+        (fd >= 0 && descriptor_write_all(fd, bytes, size) && fsync(fd) == 0 && rename(draft, path) == 0) ||
+        record_fail(error, path);
     if (fd >= 0)
         close(fd);
     unlink(draft);

@@ -42,6 +42,5 @@ uint64_t files_stamp(const char *path);
 
 /* Replaces the file at once, and makes sure that it is on the disk. */
 bool files_write(const char *path, const char *bytes, size_t size, GError **error);
-bool files_write_all(int fd, const char *bytes, size_t size);
 
 #endif

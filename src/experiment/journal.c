@@ -4,6 +4,7 @@
 #include "experiment/place.h"
 #include "experiment/record.h"
 #include "experiment/supplies.h"
+#include "host/descriptor.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -243,7 +244,7 @@ bool journal_append(struct journal *journal, const char *key, json_t *value, GEr
     g_autofree char *path = g_build_filename(journal->experiment->folder, JOURNAL_NAME, NULL);
     json_decref(entry);
     /* A file's entry is followed by its trial's, which takes it to the disk. */
-    return (files_write_all(journal->fd, line, strlen(line)) &&
+    return (descriptor_write_all(journal->fd, line, strlen(line)) &&
             (strcmp(key, "file") == 0 || fdatasync(journal->fd) == 0)) ||
            record_fail(error, path);
 }

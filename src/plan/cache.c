@@ -1,5 +1,6 @@
 #include "plan/cache.h"
 
+#include "host/descriptor.h"
 #include "plan/checksum.h"
 
 #include <dirent.h>
@@ -164,19 +165,6 @@ static void prune(int folder_fd)
     }
 }
 
-static bool write_all(int fd, GBytes *bytes)
-{
-    size_t size;
-    const uint8_t *data = g_bytes_get_data(bytes, &size);
-    for (size_t done = 0; done < size;) {
-        ssize_t written = write(fd, data + done, size - done);
-        if (written <= 0 && errno != EINTR)
-            return false;
-        done += MAX(written, 0);
-    }
-    return true;
-}
-
 void cache_store(const char *folder, const struct flat_key *key, GBytes *bytes)
 {
     int folder_fd = open_folder(folder);
@@ -190,7 +178,7 @@ void cache_store(const char *folder, const struct flat_key *key, GBytes *bytes)
     int fd = openat(folder_fd, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (fd >= 0) {
         /* No fsync: what a power failure tears fails its checksum. */
-        bool is_written = write_all(fd, bytes);
+        bool is_written = descriptor_write_all(fd, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
         if (close(fd) != 0 || !is_written || renameat(folder_fd, draft, folder_fd, name) != 0)
             unlinkat(folder_fd, draft, 0);
     }
