@@ -201,8 +201,8 @@ static bool read_settings(struct draft *draft, GError **error)
         const struct named_text *setting = settings->pdata[i];
         if (!g_ptr_array_find_with_equal_func(names, setting->name, g_str_equal, NULL)) {
             g_autofree char *suggestion = typed_suggestion(setting->name, (const char **)names->pdata, names->len);
-            return node_refuse(&(struct node){.option = "set"}, error, "%s: no parameter or path has this name; %s",
-                               setting->name, suggestion);
+            return node_refuse(&(struct node){.option = "set", .text = setting->name}, error,
+                               "%s: no parameter or path has this name; %s", setting->name, suggestion);
         }
         named_texts_set(draft->description->experiment->settings, setting->name,
                         named_texts_get(paths, setting->name) ?: setting->text);

@@ -56,10 +56,11 @@ bool node_refuse(const struct node *node, GError **error, const char *format, ..
     va_start(arguments, format);
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    bool opens_with_value = node->text && g_str_has_prefix(message, node->text) && message[strlen(node->text)] == ':';
     if (node->line > 0)
         g_set_error(error, OUTLINE_ERROR, 0, "line %u: %s", node->line, message);
     else
-        g_set_error(error, OUTLINE_ERROR, 0, "--%s: %s", node->option, message);
+        g_set_error(error, OUTLINE_ERROR, 0, "--%s%s %s", node->option, opens_with_value ? "" : ":", message);
     return false;
 }
 

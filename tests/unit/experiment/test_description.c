@@ -183,7 +183,16 @@ static void test_a_mistake_gets_its_line_and_a_suggestion(void **state G_GNUC_UN
     }
     g_autoptr(GError) error = NULL;
     assert_null(parse("command: a {size}\nparameters: {size: 1}", "sise=2", &error));
-    assert_string_equal(error->message, "--set: sise: no parameter or path has this name; did you mean size?");
+    assert_string_equal(error->message, "--set sise: no parameter or path has this name; did you mean size?");
+
+    g_clear_error(&error);
+    g_autoptr(GPtrArray) settings = named_texts_new();
+    g_autoptr(GPtrArray) options = named_texts_new();
+    named_texts_set(options, "runs", "0");
+    const char *text = "command: a";
+    assert_null(description_parse(
+        &(struct description_request){text, strlen(text), "study", "/base", settings, options, false}, &error));
+    assert_true(g_str_has_prefix(error->message, "--runs 0: not a number of runs"));
 }
 
 static void test_what_only_a_shell_expands_gets_a_warning(void **state G_GNUC_UNUSED)
