@@ -34,6 +34,17 @@ function sample(name: string): string {
   return anchor;
 }
 
+function otf2Sample(name: string): string {
+  const { checks } = JSON.parse(sonde(['doctor', '--json', '--counters', 'page-faults'])) as {
+    checks: { name: string; reason: string | null }[];
+  };
+  test.skip(
+    checks.some((check) => check.name === 'otf2' && check.reason !== null),
+    'this sonde was built without OTF2',
+  );
+  return sample(`otf2/${name}/traces.otf2`);
+}
+
 function openmp(folder: string): string {
   execute('cc', ['-O1', '-fopenmp', join(CHECKOUT, 'web/tests/team.c'), '-o', 'team'], folder);
   return './team';
@@ -86,7 +97,7 @@ const RECIPES = {
   /** Projections logs of a tree search on two PEs. */
   uts: (_, run) => ['import', sample('projections/uts-2pe'), '-o', run],
   /** Imported, with 32 ranks. */
-  stencil: (_, run) => ['import', sample('otf2/tracer-stencil4d-32/traces.otf2'), '-o', run],
+  stencil: (_, run) => ['import', otf2Sample('tracer-stencil4d-32'), '-o', run],
 } satisfies Record<string, (folder: string, run: string) => string[]>;
 
 export type RunName = keyof typeof RECIPES;
