@@ -10,6 +10,7 @@
 #include "sensors/usage.h"
 
 #include <math.h>
+#include <unistd.h>
 
 /* Of a core. */
 #define ACCOUNTS_SHARE 0.0003
@@ -59,6 +60,7 @@ struct accounts {
     int64_t due_ns;
     struct series cost; /* of the default sensors */
     int64_t sources_cpu_ns;
+    int64_t own_filter_count;
 };
 
 struct accounts *accounts_new(struct session *session)
@@ -68,6 +70,7 @@ struct accounts *accounts_new(struct session *session)
                                   .by_pid = g_hash_table_new(NULL, NULL),
                                   .histories = histories_new(survey_sink(session->survey)),
                                   .pace = PACING_START,
+                                  .own_filter_count = usage_read_filter_count(getpid()),
                                   .cost.track = {0, "cpu", "s", TRACK_AMOUNT, "usage", "sensors", -1, -1}};
     return accounts;
 }
@@ -110,12 +113,20 @@ static void show(struct accounts *accounts, struct account *account, int64_t cpu
     }
 }
 
+/* A container's filter is on the monitor too, and lets it make the calls that an agent makes at exit. */
+static void see_filters(const struct accounts *accounts, struct process *process, int64_t filter_count)
+{
+    if (process != NULL && filter_count > accounts->own_filter_count)
+        SHARED_STORE(process->block->has_own_filter, 1);
+}
+
 /* False if the process has gone. */
 static bool read_account(struct accounts *accounts, struct account *account, bool is_last)
 {
     struct usage_reading reading;
     if (!usage_read(account->pid, &reading) || reading.start_time != account->start_time)
         return false;
+    see_filters(accounts, account->process, reading.filter_count);
     reading.row.peak_bytes = MAX(reading.row.peak_bytes, account->usage.peak_bytes);
     if (reading.row.read_bytes < 0) /* it is hidden once the process has died */
         usage_copy_io(&reading.row, &account->usage);
@@ -203,6 +214,7 @@ void accounts_begin(struct accounts *accounts, struct process *process)
     account->process = process;
     account->id = process->id;
     account->rank = process->rank;
+    see_filters(accounts, process, usage_read_filter_count(process->pid));
     counting_follow(account->counts, process);
     g_strfreev(account->environment);
     account->environment = survey_read_environment(accounts->session->survey, process->pid);

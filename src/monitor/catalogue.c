@@ -1,15 +1,13 @@
 #include "monitor/catalogue.h"
 
 #include "host/clock.h"
+#include "monitor/inflation.h"
 
 enum {
     PATHS_CROWDED = 1 << 19,
     GPU_OFFSET_DIGITS = 10,
-    HINT_SHARE_PER_MILLE = 4,              /* a function with this much of the time gets a hint at once */
-    OTHER_HINTS_NS = 200000,               /* the rest get theirs as far as this much work at each writing goes */
-    INFLATED_BYTES_PER_SAMPLED_S = 200000, /* inflating debug data then costs under 1% of the time that it explains */
-    NOTABLE_SAMPLED_NS = 200000000,
-    INFLATED_BYTES_FOR_MOST_TIME = 1 << 20,
+    HINT_SHARE_PER_MILLE = 4, /* a function with this much of the time gets a hint at once */
+    OTHER_HINTS_NS = 200000,  /* the rest get theirs as far as this much work at each writing goes */
 };
 
 struct function {
@@ -26,8 +24,7 @@ struct hit {
 /* A module's sampled addresses whose lines have not been looked up. */
 struct unplaced {
     GArray *keys;
-    int64_t sampled_ns;
-    bool is_affordable;
+    struct inflation inflation;
 };
 
 struct catalogue {
@@ -294,7 +291,7 @@ uint32_t catalogue_parallel_region(struct catalogue *catalogue, const struct par
 
 void catalogue_hit(struct catalogue *catalogue, uint32_t function, uint32_t address, int64_t weight_ns)
 {
-    unplaced_of(catalogue, function)->sampled_ns += weight_ns;
+    unplaced_of(catalogue, function)->inflation.sampled_ns += weight_ns;
     catalogue->sampled_ns += weight_ns;
     struct hit *hit = hit_at(catalogue, function, address);
     if (hit->count++ == 0)
@@ -331,14 +328,12 @@ static void define_hints(struct catalogue *catalogue, int64_t least_weight_ns, i
     }
 }
 
-static void define_lines(struct catalogue *catalogue, struct inspector *inspector, struct unplaced *unplaced)
+static void define_lines(struct catalogue *catalogue, struct inspector *inspector, struct unplaced *unplaced,
+                         int64_t now_ns, bool is_last)
 {
-    double affordable_bytes =
-        (double)unplaced->sampled_ns * 1e-9 * INFLATED_BYTES_PER_SAMPLED_S +
-        (unplaced->sampled_ns * 2 >= MAX(catalogue->sampled_ns, NOTABLE_SAMPLED_NS) ? INFLATED_BYTES_FOR_MOST_TIME : 0);
-    if (!unplaced->is_affordable)
-        unplaced->is_affordable = (double)inspector_line_cost(inspector) <= affordable_bytes;
-    if (!unplaced->is_affordable)
+    enum inflation_choice choice =
+        inflation_choose(&unplaced->inflation, inspector_line_cost(inspector), catalogue->sampled_ns, now_ns, is_last);
+    if (choice == INFLATION_WAIT)
         return;
     for (guint i = 0; i < unplaced->keys->len; i++) {
         uint64_t key = g_array_index(unplaced->keys, uint64_t, i);
@@ -349,9 +344,11 @@ static void define_lines(struct catalogue *catalogue, struct inspector *inspecto
                       &(struct line_row){(int64_t)(key >> 32), (uint32_t)key, file, line});
     }
     g_array_set_size(unplaced->keys, 0);
+    if (choice == INFLATION_USE_ONCE)
+        inspector_forget_lines(inspector);
 }
 
-void catalogue_explain(struct catalogue *catalogue)
+void catalogue_explain(struct catalogue *catalogue, int64_t now_ns, bool is_last)
 {
     define_hints(catalogue, MAX(catalogue->total_weight_ns / 1000 * HINT_SHARE_PER_MILLE, 1), INT64_MAX);
     define_hints(catalogue, MAX(catalogue->total_weight_ns / 20000, 1),
@@ -362,6 +359,6 @@ void catalogue_explain(struct catalogue *catalogue)
     g_hash_table_iter_init(&iterator, catalogue->unplaced);
     while (g_hash_table_iter_next(&iterator, &binary, &unplaced)) {
         if (((struct unplaced *)unplaced)->keys->len > 0)
-            define_lines(catalogue, binary_inspector(binary), unplaced);
+            define_lines(catalogue, binary_inspector(binary), unplaced, now_ns, is_last);
     }
 }

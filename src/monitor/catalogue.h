@@ -44,7 +44,7 @@ void catalogue_weigh_total(struct catalogue *catalogue, uint32_t function, int64
 void catalogue_hit(struct catalogue *catalogue, uint32_t function, uint32_t address, int64_t weight_ns);
 
 /* Defines the hints and source lines that have become worth their cost. */
-void catalogue_explain(struct catalogue *catalogue);
+void catalogue_explain(struct catalogue *catalogue, int64_t now_ns, bool is_last);
 
 /* Adds the hits since the last commit to ROWS. */
 void catalogue_write_hits(struct catalogue *catalogue, struct batch *rows, bool commit);

@@ -32,6 +32,7 @@ struct remains {
     const char *executable;
     bool reports_exit;
     uint64_t end_ticks;
+    uint32_t unborn_count; /* children that have not reported yet */
 };
 
 struct expected_exec {
@@ -89,7 +90,9 @@ void lives_free(struct lives *lives)
 static void end(struct lives *lives, struct process *process, enum process_ending ending, int status, uint64_t ticks)
 {
     struct remains *remains = g_new(struct remains, 1);
-    *remains = (struct remains){process->id, NULL, process->executable, process->reports_exit, ticks};
+    uint32_t fork_count = SHARED_LOAD(process->block->fork_count);
+    *remains = (struct remains){process->id,           NULL,  process->executable,
+                                process->reports_exit, ticks, fork_count - MIN(process->child_count, fork_count)};
     g_hash_table_remove(lives->by_pid, GINT_TO_POINTER(process->pid));
     remains->space = process_end(process, ending, status, ticks);
     g_queue_push_tail(&lives->remains, remains);
@@ -152,18 +155,33 @@ struct process *lives_find(const struct lives *lives, uint32_t id, pid_t pid)
     return life != NULL && life->process->id == id ? life->process : NULL;
 }
 
-static bool find_parent(const struct lives *lives, uint32_t id, struct remains *parent)
+/* Also counts the child that asks. */
+static bool find_parent(struct lives *lives, uint32_t id, struct remains *parent)
 {
     GPtrArray *processes = lives->session->processes;
     for (guint i = 0; i < processes->len; i++) {
-        const struct process *process = g_ptr_array_index(processes, i);
-        *parent = (struct remains){process->id, process->space, process->executable, process->reports_exit, 0};
-        if (parent->id == id)
-            return true;
+        struct process *process = g_ptr_array_index(processes, i);
+        if (process->id != id)
+            continue;
+        process->child_count++;
+        *parent = (struct remains){process->id, process->space, process->executable, process->reports_exit, 0, 0};
+        return true;
     }
     for (const GList *link = lives->remains.tail; link != NULL; link = link->prev) {
-        *parent = *(const struct remains *)link->data;
-        if (parent->id == id)
+        struct remains *remains = link->data;
+        if (remains->id != id)
+            continue;
+        remains->unborn_count -= remains->unborn_count > 0;
+        *parent = *remains;
+        return true;
+    }
+    return false;
+}
+
+bool lives_await_child(const struct lives *lives)
+{
+    for (const GList *link = lives->remains.tail; link != NULL; link = link->prev) {
+        if (((const struct remains *)link->data)->unborn_count > 0)
             return true;
     }
     return false;
@@ -172,7 +190,6 @@ static bool find_parent(const struct lives *lives, uint32_t id, struct remains *
 struct process *lives_fork(struct lives *lives, uint32_t parent_id, struct process_origin origin)
 {
     struct remains parent;
-    lives->session->awaits_child = false;
     if (!find_parent(lives, parent_id, &parent)) {
         recorder_note(lives->session->recorder, true, "A forked process was not measured: its parent had long ended.");
         return NULL;
@@ -285,6 +302,10 @@ void lives_check(struct lives *lives)
 
 void lives_end_all(struct lives *lives)
 {
+    if (lives_await_child(lives))
+        recorder_note(lives->session->recorder, false,
+                      "A forked child had not run when the command ended. Unless the fork failed or the child was "
+                      "killed, its work is missing.");
     lives_check(lives);
     expire_execs(lives, INT64_MIN);
     GPtrArray *processes = lives->session->processes;

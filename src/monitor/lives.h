@@ -20,6 +20,9 @@ struct process *lives_find(const struct lives *lives, uint32_t id, pid_t pid);
 /* A process for the child that the process PARENT, which may have ended a moment ago, has forked. NULL if unknown. */
 struct process *lives_fork(struct lives *lives, uint32_t parent, struct process_origin origin);
 
+/* Whether a process that ended a moment ago has forked a child that has not reported. */
+bool lives_await_child(const struct lives *lives);
+
 /* PID, measured or not, is about to execute PATH, or has failed to if PATH is empty. */
 void lives_expect_exec(struct lives *lives, pid_t pid, const char *path, uint64_t ticks);
 

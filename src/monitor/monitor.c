@@ -8,6 +8,7 @@
 #include "monitor/gpu.h"
 #include "monitor/heartbeat.h"
 #include "monitor/job.h"
+#include "monitor/linger.h"
 #include "monitor/loop.h"
 #include "monitor/requests.h"
 #include "monitor/samples.h"
@@ -18,6 +19,7 @@
 #include "shm/protocol.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <math.h>
 #include <sched.h>
 #include <signal.h>
@@ -30,9 +32,9 @@ enum {
     PAPI_MARGIN_MS = 500,
     DRAIN_MIN_NS = 500000,
     DRAIN_MAX_NS = 50000000,
-    STRAGGLER_NS = 200000000, /* a launcher may return while its ranks are still dying */
-    IDLE_NS = 2000000000,     /* with nobody to say when the run is over, this long without a process is */
 };
+
+static const int64_t trim_period_ns = 5000000000;
 
 /* The first perf_event_open on a host can take tens of milliseconds, during which programs must not wait. */
 struct calibration {
@@ -55,6 +57,7 @@ struct monitor {
     int64_t round_cpu_ns;           /* what the latest cost */
     int64_t beat_at_ns, beat_at_cpu_ns;
     int64_t drain_ns, drain_due_ns, draining_cpu_ns;
+    int64_t trimmed_ns;
     uint32_t rested_after; /* how many processes a job had had when its run was last written as ended */
     int64_t busy_at_ns;    /* when there was last a reason to go on */
 };
@@ -287,6 +290,15 @@ static int write_job(struct monitor *monitor, bool commit, bool is_last, int64_t
     return recorder_write(session->recorder, monitor->increments, is_last, now_ns, cpu_ns);
 }
 
+/* Planning a library or inflating its debug data takes megabytes for a moment, which malloc would keep. */
+static void return_free_memory(struct monitor *monitor, int64_t now_ns)
+{
+    if (now_ns - monitor->trimmed_ns < trim_period_ns)
+        return;
+    monitor->trimmed_ns = now_ns;
+    malloc_trim(0);
+}
+
 /* The last writing comes after the command, and does not delay it. */
 static int write_all(struct monitor *monitor, bool is_last)
 {
@@ -301,7 +313,8 @@ static int write_all(struct monitor *monitor, bool is_last)
     counting_write(session->counting, monitor->increments, commit, now_ns);
     survey_write(session->survey, monitor->increments, commit);
     catalogue_write_hits(session->catalogue, monitor->increments, commit);
-    catalogue_explain(session->catalogue);
+    catalogue_explain(session->catalogue, now_ns, is_last);
+    return_free_memory(monitor, now_ns);
     int64_t cpu_ns = is_last ? cpu_before_ns : charged_cpu_ns(monitor);
     return session->job != NULL ? write_job(monitor, commit, is_last, now_ns, cpu_ns)
                                 : recorder_write(session->recorder, monitor->increments, commit, now_ns, cpu_ns);
@@ -320,12 +333,12 @@ static int64_t time_left_ns(struct monitor *monitor, int64_t now_ns)
     if (session->job != NULL)
         return MAX(monitor->busy_at_ns, admission_active_ns(session->admission)) + JOB_LINGER_MS * INT64_C(1000000) -
                now_ns;
-    int64_t linger_ns = IDLE_NS;
-    if (state->running_tasks == 0 && tasks_decide)
-        linger_ns = has_work || session->awaits_child ? STRAGGLER_NS : 0;
-    else if (!state->had_task && !has_work && session->process_count > 0)
-        linger_ns = 0; /* started by an agent, as the next one will be */
-    return monitor->busy_at_ns + linger_ns - now_ns;
+    struct lingering lingering = {.had_task = state->had_task,
+                                  .tasks_are_done = state->running_tasks == 0 && tasks_decide,
+                                  .had_process = session->process_count > 0,
+                                  .has_work = has_work,
+                                  .awaits_child = !has_work && lives_await_child(monitor->lives)};
+    return monitor->busy_at_ns + linger_ns(lingering) - now_ns;
 }
 
 static void monitor_run(struct monitor *monitor)

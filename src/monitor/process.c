@@ -385,7 +385,6 @@ static void note_unknown_mpi(const struct process *process)
 
 struct space *process_end(struct process *process, enum process_ending ending, int status, uint64_t end_ticks)
 {
-    process->session->awaits_child |= SHARED_LOAD(process->block->unborn_children) > 0;
     struct session *session = process->session;
     tick_clock_update(&session->clock);
     process_find_threads(process);

@@ -49,7 +49,8 @@ struct process {
     uint32_t threads_seen, sampled_threads;
     uint32_t troubles_noted;
     uint64_t lost_samples, lost_events;
-    double unsampled_ns; /* the lives of ended threads that had few samples or none */
+    uint32_t child_count; /* of those that it forked and that have reported */
+    double unsampled_ns;  /* the lives of ended threads that had few samples or none */
     uint64_t start_ticks, beat_ticks;
     int64_t served_ns, rest_ns; /* its latest beat, and how long it can do without the quick ones of newcomers */
     double ended_threads_counting_s;

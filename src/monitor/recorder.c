@@ -7,7 +7,7 @@ enum {
     EARLY_PERIOD_NS = 250000000,
     PERIOD_NS = 900000000,
     INTERVALS_PER_ELAPSED = 16,
-    WAITING_ROWS_MAX = 4096, /* threads and processes that have ended would otherwise pile up ever higher */
+    FEW_ROWS = 512,
     NOTES_MAX = 50,
 };
 
@@ -18,6 +18,7 @@ struct recorder {
     GHashTable *notes;
     int64_t unwritten_events, told_lost_events;
     int64_t written_ns, committed_ns;
+    size_t increment_count;               /* at the latest writing */
     struct batch *essentials;             /* the launch, and the notes that say what is missing */
     int64_t appended_ns, appended_cpu_ns; /* behind committed_ns while the disk is full */
 };
@@ -104,10 +105,14 @@ int64_t recorder_due_ns(const struct recorder *recorder)
     return recorder->written_ns + (recorder->written_ns < EARLY_NS ? EARLY_PERIOD_NS : PERIOD_NS);
 }
 
+/*
+ * The rows of threads and processes that have ended would pile up ever higher between commits. They wait only until
+ * they outnumber the increments, which a commit writes with them; so it at most doubles what they add to the file.
+ */
 bool recorder_commits_at(const struct recorder *recorder, int64_t now_ns)
 {
     return now_ns - recorder->committed_ns >= now_ns / INTERVALS_PER_ELAPSED ||
-           batch_row_count(recorder->events) > WAITING_ROWS_MAX;
+           batch_row_count(recorder->events) > MAX(recorder->increment_count, FEW_ROWS);
 }
 
 static int error_number(const GError *error)
@@ -124,6 +129,7 @@ int recorder_write(struct recorder *recorder, const struct batch *increments, bo
                    int64_t monitor_cpu_ns)
 {
     recorder->written_ns = now_ns;
+    recorder->increment_count = batch_row_count(increments);
     if (commit) {
         recorder->committed_ns = now_ns;
         batch_extend(recorder->events, increments);

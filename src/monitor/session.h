@@ -45,7 +45,6 @@ struct session {
     unsigned gpu_vendors; /* a bit for each enum gpu_vendor whose counters some process was asked for */
 
     GPtrArray *processes;                 /* those that are running */
-    bool awaits_child;                    /* of a process that has ended; it has not reported yet */
     uint32_t process_count, thread_count; /* so far, which gives the ids */
 };
 

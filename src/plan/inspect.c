@@ -56,6 +56,11 @@ bool inspector_line(struct inspector *inspector, uint64_t address, const char **
     return lines_find(lines_of(inspector), address, file, line);
 }
 
+void inspector_forget_lines(struct inspector *inspector)
+{
+    g_clear_pointer(&inspector->lines, lines_free);
+}
+
 bool inspector_unwind(struct inspector *inspector, uint64_t address, const struct unwind_stack *stack,
                       struct unwind_frame *frame)
 {

@@ -24,8 +24,11 @@ char *inspector_hint(struct inspector *inspector, uint32_t function);
 /* The bytes of compressed debug data that the first inspector_line() would have to inflate; 0 if none. */
 uint64_t inspector_line_cost(struct inspector *inspector);
 
-/* The source line of ADDRESS. False without DWARF. *FILE lives as long as the inspector. */
+/* The source line of ADDRESS. False without DWARF. *FILE belongs to the inspector. */
 bool inspector_line(struct inspector *inspector, uint64_t address, const char **file, unsigned *line);
+
+/* Frees what was read for lines, and with it every FILE so far. The next inspector_line() has the cost again. */
+void inspector_forget_lines(struct inspector *inspector);
 
 /* The registers that unwinding needs. `pc` is an address in the process, not in the file. */
 struct unwind_frame {

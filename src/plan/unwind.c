@@ -4,9 +4,13 @@
 #include "plan/image_private.h"
 #include "plan/stack_tracker.h"
 
-/* Rules are kept in a table without chains: a collision costs one more lookup, and memory stays fixed. */
+/*
+ * Rules are kept in a table without chains: a collision costs one more lookup, and memory is bounded. It starts small,
+ * because in a long run a stray sample falls into one library after another.
+ */
 enum {
-    SLOT_BITS = 12,
+    FIRST_SLOT_BITS = 4,
+    SLOT_BITS_MAX = 12,
     TRACKED_BYTES_MAX = 16 << 10
 };
 
@@ -19,13 +23,16 @@ struct unwinder {
     const struct image *image;
     const struct elf_file *file;
     GArray *frames; /* only for a file without a search table */
-    struct slot slots[1 << SLOT_BITS];
+    struct slot *slots;
+    unsigned slot_bits, used_count;
 };
 
 struct unwinder *unwinder_new(const struct image *image)
 {
     struct unwinder *unwinder = g_new0(struct unwinder, 1);
     unwinder->image = image;
+    unwinder->slot_bits = FIRST_SLOT_BITS;
+    unwinder->slots = g_new0(struct slot, 1 << FIRST_SLOT_BITS);
     unwinder->file = image_file(image);
     if (elf_file_is_intact(unwinder->file) && !cfi_is_searchable(unwinder->file))
         unwinder->frames = cfi_list(unwinder->file);
@@ -34,8 +41,11 @@ struct unwinder *unwinder_new(const struct image *image)
 
 void unwinder_free(struct unwinder *unwinder)
 {
-    if (unwinder && unwinder->frames)
+    if (!unwinder)
+        return;
+    if (unwinder->frames)
         g_array_unref(unwinder->frames);
+    g_free(unwinder->slots);
     g_free(unwinder);
 }
 
@@ -146,13 +156,40 @@ static bool evaluate(struct cfi_place place, const struct unwind_frame *frame, u
     return true;
 }
 
+static struct slot *slot_for(const struct unwinder *unwinder, uint64_t address)
+{
+    return &unwinder->slots[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - unwinder->slot_bits)];
+}
+
+/* Each slot becomes two, so no rule is lost. */
+static void double_slots(struct unwinder *unwinder)
+{
+    g_autofree struct slot *old = unwinder->slots;
+    size_t old_count = (size_t)1 << unwinder->slot_bits++;
+    unwinder->slots = g_new0(struct slot, 2 * old_count);
+    for (size_t i = 0; i < old_count; i++)
+        if (old[i].address_plus_1 != 0)
+            *slot_for(unwinder, old[i].address_plus_1 - 1) = old[i];
+}
+
+static const struct slot *find_slot(struct unwinder *unwinder, uint64_t address)
+{
+    struct slot *slot = slot_for(unwinder, address);
+    if (slot->address_plus_1 == address + 1)
+        return slot;
+    if (unwinder->slot_bits < SLOT_BITS_MAX && 2 * unwinder->used_count >= 1U << unwinder->slot_bits) {
+        double_slots(unwinder);
+        slot = slot_for(unwinder, address);
+    }
+    unwinder->used_count += slot->address_plus_1 == 0;
+    *slot = (struct slot){address + 1, find_rule(unwinder, address)};
+    return slot;
+}
+
 bool unwinder_step(struct unwinder *unwinder, uint64_t address, const struct unwind_stack *stack,
                    struct unwind_frame *frame)
 {
-    struct slot *slot = &unwinder->slots[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SLOT_BITS)];
-    if (slot->address_plus_1 != address + 1)
-        *slot = (struct slot){address + 1, find_rule(unwinder, address)};
-
+    const struct slot *slot = find_slot(unwinder, address);
     struct unwind_frame caller = {.fp = frame->fp};
     if (!evaluate(slot->rule.cfa, frame, 0, stack, &caller.sp) || caller.sp < frame->sp)
         return false;

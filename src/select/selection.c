@@ -43,6 +43,7 @@ static const struct {
     {"__longjmp_chk", MODULE_C_LIBRARY, HOOK_LONGJMP},
     {"vfork", MODULE_C_LIBRARY, HOOK_VFORK},
     {"prctl", MODULE_C_LIBRARY, HOOK_PRCTL},
+    {"syscall", MODULE_C_LIBRARY, HOOK_SYSCALL},
     {"dlopen", MODULE_C_LIBRARY, HOOK_CALLER},
     {"dlmopen", MODULE_C_LIBRARY, HOOK_CALLER},
     {"dlsym", MODULE_C_LIBRARY, HOOK_CALLER},
@@ -251,7 +252,7 @@ static uint32_t add_sites(const struct module_choice *choice, bool hooks_only, s
             continue;
         struct candidate candidate = {choice->image, choice->library, i, &functions[i], NULL};
         struct known_as known = recognise(choice, &candidate);
-        if (known.hook == HOOK_PRCTL && hooks_only) /* a launcher says nothing as it exits */
+        if ((known.hook == HOOK_PRCTL || known.hook == HOOK_SYSCALL) && hooks_only) /* a launcher exits in silence */
             continue;
         bool is_patchable = functions[i].refusal == REFUSAL_NONE;
         if (known.hook != HOOK_COUNT) {

@@ -48,6 +48,17 @@ bool usage_read_stat(pid_t pid, struct usage_reading *reading)
     return true;
 }
 
+static int64_t filter_count_of(const char *status)
+{
+    return MAX(text_number(status, "Seccomp_filters"), text_number(status, "Seccomp") > 0);
+}
+
+int64_t usage_read_filter_count(pid_t pid)
+{
+    char text[8192];
+    return read_file(pid, "status", text, sizeof text) ? filter_count_of(text) : 0;
+}
+
 bool usage_read(pid_t pid, struct usage_reading *reading)
 {
     char text[8192];
@@ -56,6 +67,7 @@ bool usage_read(pid_t pid, struct usage_reading *reading)
     struct usage_row *row = &reading->row;
     row->peak_bytes = MAX(text_number(text, "VmHWM"), 0) * 1024;
     reading->resident_bytes = MAX(text_number(text, "VmRSS"), 0) * 1024;
+    reading->filter_count = filter_count_of(text);
     row->voluntary_switches = MAX(text_number(text, "voluntary_ctxt_switches"), 0);
     row->forced_switches = MAX(text_number(text, "nonvoluntary_ctxt_switches"), 0);
     read_file(pid, "io", text, sizeof text);

@@ -115,6 +115,7 @@ struct process_block {
     uint32_t timing_ppm;               /* and as a share of its life */
     uint32_t is_traced;
     uint32_t gpu_budget_ppm; /* 0 for no budget */
+    uint32_t has_own_filter; /* of system calls, which the monitor lacks; it may kill for leaving last words */
     uint64_t beat;           /* see beat_after() */
 
     struct probe_costs costs;
@@ -123,8 +124,8 @@ struct process_block {
     uint32_t uses_gpu; /* and so its struct gpu_block */
     uint32_t troubles; /* enum trouble */
     int32_t exit_status;
-    int32_t unborn_children; /* forked, and not yet known to the monitor */
-    uint64_t exit_ticks;     /* 0 until _exit */
+    uint32_t fork_count; /* counted before each, so the child may not have run yet */
+    uint64_t exit_ticks; /* 0 until _exit */
     struct last_words last_words;
     uint64_t lost_calls;
     uint32_t monitor_is_silent;        /* so that a family of forks waits for it only once */

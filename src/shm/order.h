@@ -38,6 +38,7 @@ enum site_hook {
     HOOK_CALLER,    /* dlopen and dlsym, which act on who called them and must not see a thunk */
     HOOK_FIND_RULE, /* libgcc's _Unwind_Find_FDE, which knows no rules for stubs */
     HOOK_PRCTL,     /* by which a program begins to forbid itself system calls */
+    HOOK_SYSCALL,   /* libc's syscall, by which it may do the same */
     HOOK_COUNT,
 };
 

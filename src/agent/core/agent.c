@@ -156,7 +156,6 @@ static void adopt(void)
     int fd = ask_for_memory(start_ticks);
     if (fd < 0)
         agent_report_loss(TROUBLE_NO_MONITOR_FOR_CHILD); /* in what is still the parent's memory */
-    __atomic_fetch_sub(&agent.process->unborn_children, 1, __ATOMIC_RELAXED);
     system_map(agent.process, PROCESS_BLOCK_BYTES, PROT_READ | PROT_WRITE, MAP_FIXED, fd, 0);
     SYSTEM(SYS_madvise, agent.process, PROCESS_BLOCK_BYTES, MADV_DONTDUMP);
     if (fd < 0)
@@ -194,7 +193,7 @@ bool agent_adopt_child(void)
 /* The parent may end before its child first runs, and the monitor must then wait. */
 static void before_fork(void)
 {
-    __atomic_fetch_add(&agent.process->unborn_children, 1, __ATOMIC_RELAXED);
+    __atomic_fetch_add(&agent.process->fork_count, 1, __ATOMIC_RELAXED);
 }
 
 /* A child would be adopted at its first probe anyway. This covers one that has none, and kernels that wipe no page. */

@@ -44,10 +44,24 @@ static bool leave_as_child(const struct registers *registers)
 /* A seccomp filter may kill for any call that the program would not make. Nearly all are preceded by one of these. */
 static bool may_be_confined;
 
+static void see_prctl(int option)
+{
+    if (option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP)
+        may_be_confined = true;
+}
+
 static uintptr_t on_prctl(struct registers *registers, uintptr_t original)
 {
-    int option = (int)arch_argument(registers, 0);
-    if (option == PR_SET_NO_NEW_PRIVS || option == PR_SET_SECCOMP)
+    see_prctl((int)arch_argument(registers, 0));
+    return original;
+}
+
+static uintptr_t on_syscall(struct registers *registers, uintptr_t original)
+{
+    int number = (int)arch_argument(registers, 0);
+    if (number == SYS_prctl)
+        see_prctl((int)arch_argument(registers, 1));
+    else if (number == SYS_seccomp)
         may_be_confined = true;
     return original;
 }
@@ -63,21 +77,35 @@ static void read_start(const char *path, char *text, size_t size)
 
 static void leave_last_words(struct last_words *words)
 {
-    if (may_be_confined || SYSTEM(SYS_getrusage, RUSAGE_SELF, &words->usage) != 0)
+    if (SHARED_LOAD(agent.process->has_own_filter) || SYSTEM(SYS_getrusage, RUSAGE_SELF, &words->usage) != 0)
         return;
     read_start("/proc/self/io", words->io, sizeof words->io);
     read_start("/proc/self/status", words->status, sizeof words->status);
     SHARED_STORE(words->is_written, 1);
 }
 
+static void record_exit(const struct registers *registers)
+{
+    agent.process->exit_status = (int32_t)(arch_argument(registers, 0) & 0xff);
+    SHARED_STORE(agent.process->exit_ticks, ticks_now());
+}
+
 static uintptr_t on_exit_call(struct registers *registers, uintptr_t original)
 {
-    if (agent.process == NULL || leave_as_child(registers))
+    if (agent.process == NULL)
+        return original;
+    if (may_be_confined) {
+        /* Without even getpid, only what is in memory tells a child from its parent. */
+        if (*agent.alive != 0 && vfork_address == 0)
+            record_exit(registers);
+        vfork_address = 0;
+        return original;
+    }
+    if (leave_as_child(registers))
         return original;
     with_frames(registers, frames_verify, arch_frame_address(registers));
-    agent.process->exit_status = (int32_t)(arch_argument(registers, 0) & 0xff);
     leave_last_words(&agent.process->last_words);
-    SHARED_STORE(agent.process->exit_ticks, ticks_now());
+    record_exit(registers);
     if (agent.says_goodbye) {
         struct reply reply;
         int fd = -1, connection = link_request(&(struct request){.kind = REQUEST_EXIT}, NULL, 0);
@@ -203,7 +231,7 @@ uintptr_t hook_run(unsigned hook, struct registers *registers, uintptr_t origina
         [HOOK_EXIT] = on_exit_call,        [HOOK_EXEC] = on_exec,           [HOOK_BACKTRACE] = on_backtrace,
         [HOOK_CATCH] = on_catch,           [HOOK_LONGJMP] = on_longjmp,     [HOOK_VFORK] = on_vfork,
         [HOOK_CALLER] = on_caller_matters, [HOOK_FIND_RULE] = on_find_rule, [HOOK_LOADER] = on_loader_event,
-        [HOOK_PRCTL] = on_prctl,
+        [HOOK_PRCTL] = on_prctl,           [HOOK_SYSCALL] = on_syscall,
     };
     return hooks[hook](registers, original);
 }

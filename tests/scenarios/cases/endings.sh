@@ -123,6 +123,22 @@ scenario_child_outlives_command() {
     check 'calls("work") == 3 or (.run.warnings | length > 0)'
 }
 
+# Both children first run after their parent has gone. The monitor gives up on one that waits for the run's end.
+scenario_children_that_run_late() {
+    mkfifo first second done
+    local script='"$0" first second; for child; do echo >"$child"; read -r <done; done'
+    profile -- bash -c "$script" "$bin/late_children" first second
+    report
+    check 'calls("work") == 2 and (warns("forked child") | not)'
+
+    profile -- bash -c "$script" "$bin/late_children" first
+    wait_until no_monitor_is_left
+    echo >second
+    read -r <done
+    report
+    check 'calls("work") == 1 and warns("forked child had not run")'
+}
+
 # survives_monitor SIGNAL: the program goes on to do all that would normally need the monitor.
 survives_monitor() {
     local steps=("$bin/steps" work mark=ready await=go work=300000 thread dlopen fork exec work dlopen say=done exit=3)

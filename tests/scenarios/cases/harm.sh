@@ -81,6 +81,17 @@ scenario_signal_at_every_instruction() { harmless single_step; }
 scenario_unwinding_at_every_instruction() { harmless single_step unwinding; }
 scenario_system_calls() { harmless system_calls; }
 
+scenario_seccomp_filters() {
+    local way native_status=3
+    for way in prctl raw-prctl raw-seccomp inherited; do
+        native "$bin/confined" "$way"
+        profile -- "$bin/confined" "$way"
+        check_as_native
+        report
+        check '.run.complete and .run.exit_code == 3 and calls("work") == 1'
+    done
+}
+
 # Threads
 scenario_threads_in_sequence() { harmless threads in-sequence; }
 scenario_threads_at_once() { harmless threads at-once; }

@@ -30,10 +30,6 @@ scenario_resources_of_unusual_endings() {
     profile -- "$bin/resources" killed
     report
     check '.resources | .page_faults >= 8000 and .max_rss_bytes >= 8000 * 4096'
-    native "$bin/resources" confined
-    ((native_status == 0)) || skip "seccomp filters are not allowed here"
-    profile -- "$bin/resources" confined
-    check_status 0
 }
 
 scenario_machine_is_recorded_without_secrets() {

@@ -109,8 +109,8 @@ if(CLANG AND NOT CMAKE_CROSSCOMPILING)
     endif()
 endif()
 
-foreach(name backtrace call_chain caller_sensitive cancellation children closed_descriptors coroutines dlclose dlmopen
-        errno generated_code hot_threads ipa_ra longjmp outside_main perf_events phases process_state
+foreach(name backtrace call_chain caller_sensitive cancellation children closed_descriptors confined coroutines dlclose
+        dlmopen errno generated_code hot_threads ipa_ra longjmp outside_main perf_events phases process_state
         recursion return_address siglongjmp srun stack_overflow steps system_calls tail_calls thread_churn
         visitor wakeups writable_text)
     program(${name})
@@ -137,6 +137,7 @@ program(own_malloc FLAGS -fno-builtin)
 program(signal_storm LINK rt)
 program(calling_convention LINK m ${vector_objects})
 program(libc_calls FLAGS -fno-builtin LINK m)
+program(late_children LINK -rdynamic)
 program(workload LINK -rdynamic)
 program(early_threads LINK -Wl,--no-as-needed scenario_early_threads_library)
 program(early_threads_late FROM early_threads.c)

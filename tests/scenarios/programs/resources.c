@@ -1,15 +1,12 @@
 /*
  * Uses known amounts of what a run records.
- *   resources [use | forked | killed | confined | crowd]
+ *   resources [use | forked | killed | crowd]
  */
 #include "scenario.h"
 
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <signal.h>
 #include <sonde/sonde.h>
 #include <stddef.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 enum {
@@ -55,21 +52,6 @@ static void use(void)
     fclose(out);
 }
 
-static void confine(void)
-{
-    struct sock_filter filter[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_getrusage, 1, 0),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){sizeof filter / sizeof *filter, filter}) ==
-          0);
-    _exit(0);
-}
-
 static void *keep_busy(void *unused)
 {
     struct timespec used = {0};
@@ -90,8 +72,6 @@ static void crowd(void)
 int main(int argc, char **argv)
 {
     const char *mode = argc > 1 ? argv[1] : "use";
-    if (strcmp(mode, "confined") == 0)
-        confine();
     if (strcmp(mode, "crowd") == 0) {
         crowd();
         return 0;

@@ -110,6 +110,31 @@ static void writings_come_every_second_and_commits_ever_more_rarely(void **state
     recorder_free(writing.recorder);
 }
 
+/* The most rows that wait, late in a run in which threads keep ending. */
+static int most_waiting_rows(const struct scratch *scratch, int increment_count)
+{
+    struct recorder *recorder = recorder_new(scratch->run, &scratch->launch, 0);
+    struct batch *increments = batch_new();
+    for (int i = 0; i < increment_count; i++)
+        batch_add(increments, TABLE_CALLS, &(struct calls_row){.calls = 1});
+    int64_t now_ns = 100000 * second_ns;
+    assert_int_equal(recorder_write(recorder, increments, true, now_ns, 0), 0);
+    int count = 0;
+    for (; count < 100000 && !recorder_commits_at(recorder, now_ns + second_ns); count++)
+        batch_add(recorder_events(recorder), TABLE_THREAD, &(struct thread_row){.id = count + 1});
+    batch_free(increments);
+    recorder_free(recorder);
+    return count;
+}
+
+static void rows_wait_only_until_they_outnumber_the_increments(void **state)
+{
+    struct scratch *scratch = *state;
+    assert_int_equal(g_mkdir(scratch->run, 0700), 0);
+    assert_in_range(most_waiting_rows(scratch, 10), 100, 1000);
+    assert_int_equal(most_waiting_rows(scratch, 20000), 20001);
+}
+
 static void a_folder_that_comes_late_loses_nothing(void **state)
 {
     struct scratch *scratch = *state;
@@ -177,6 +202,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(every_writing_leaves_the_run_whole, set_up, tear_down),
         cmocka_unit_test_setup_teardown(writings_come_every_second_and_commits_ever_more_rarely, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(rows_wait_only_until_they_outnumber_the_increments, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_folder_that_comes_late_loses_nothing, set_up, tear_down),
         cmocka_unit_test_setup_teardown(failed_writings_are_made_up_for, set_up, tear_down),
         cmocka_unit_test_setup_teardown(notes_are_said_once_and_limited_but_a_loss_is_always_said, set_up, tear_down),

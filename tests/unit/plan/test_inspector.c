@@ -6,6 +6,7 @@
 #include "plan/inspect.h"
 
 #include <elfutils/libdw.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -54,6 +55,12 @@ static void finds_source_lines(void **state)
     assert_string_equal(file, TEST_SOURCE_DIR "/tests/unit/plan/fixtures/program.c");
     assert_in_range(line, 22, 24);
     assert_false(inspector_line(inspector, 0, &file, &line));
+    assert_int_equal(inspector_line_cost(inspector), 0);
+
+    inspector_forget_lines(inspector);
+    assert_int_equal(inspector_line_cost(inspector) > 0, g_str_has_suffix(*state, "fixed"));
+    assert_true(inspector_line(inspector, fixture_function(image, "classify")->start, &file, &line));
+    assert_in_range(line, 22, 24);
     inspector_free(inspector);
     image_close(image);
 }
@@ -102,6 +109,48 @@ static void unwinds_each_kind_of_frame(void **state G_GNUC_UNUSED)
         assert_int_equal(inspector_unwind(inspector, address, &stack, &frame), cases[i].caller.pc != 0);
         if (cases[i].caller.pc)
             assert_memory_equal(&frame, &cases[i].caller, sizeof(frame));
+    }
+    inspector_free(inspector);
+    image_close(image);
+}
+
+static size_t allocated_bytes(void)
+{
+#if __GLIBC_PREREQ(2, 33)
+    struct mallinfo2 heap = mallinfo2();
+#else
+    struct mallinfo heap = mallinfo();
+#endif
+    return (size_t)heap.uordblks + (size_t)heap.hblkhd;
+}
+
+static struct unwind_frame caller_at(struct inspector *inspector, uint64_t address)
+{
+    static uint64_t words[512];
+    for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
+        words[i] = 0x7000 + 8 * i;
+    struct unwind_frame frame = {1, 0x7000, 0x7100, 0};
+    inspector_unwind(inspector, address, &(struct unwind_stack){0x7000, (const uint8_t *)words, sizeof words}, &frame);
+    return frame;
+}
+
+/* In a long run, a stray sample falls into one library after another. */
+static void unwinding_takes_memory_only_as_it_is_used(void **state G_GNUC_UNUSED)
+{
+    struct image *image = fixture_open(fixture_library("libc.so.6"));
+    uint32_t count;
+    const struct image_function *functions = image_functions(image, &count);
+    size_t before_bytes = allocated_bytes();
+    struct inspector *inspector = inspector_new(image);
+    caller_at(inspector, functions[count / 2].start);
+    assert_true(allocated_bytes() <= before_bytes + 4096);
+
+    for (uint32_t i = 0; i < 2 * count; i++) {
+        uint64_t address = functions[i % count].start + functions[i % count].size / 2;
+        struct inspector *fresh = inspector_new(image);
+        struct unwind_frame expected = caller_at(fresh, address), found = caller_at(inspector, address);
+        assert_memory_equal(&found, &expected, sizeof found);
+        inspector_free(fresh);
     }
     inspector_free(inspector);
     image_close(image);
@@ -160,6 +209,7 @@ int main(void)
         TEST_WITH(finds_source_lines, "program_clang"),
         cmocka_unit_test_setup_teardown(stops_reading_an_overwritten_file, folder_setup, folder_teardown),
         cmocka_unit_test(unwinds_each_kind_of_frame),
+        cmocka_unit_test(unwinding_takes_memory_only_as_it_is_used),
         cmocka_unit_test(reads_frames_as_libdw_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
