@@ -105,7 +105,7 @@ static void define_host(int host, const char *name)
     ADD(TABLE_INTERVAL, interval_row, 0, SECOND, 0);
     ADD(TABLE_LAUNCH, launch_row, "generated", SONDE_VERSION, "/", 1, "greedy", .task_count = 1);
     ADD(TABLE_ARGUMENT, argument_row, "app");
-    ADD(TABLE_HOST, host_row, name, "generated", "generated", ranks_per_host(), 1700000000 * SECOND + host, 0);
+    ADD(TABLE_HOST, host_row, name, "generated", "generated", ranks_per_host(), 1700000000 * SECOND + host, 0, 0);
     define_code();
     for (int id = 1; id <= ranks_per_host(); id++)
         define_rank(id, host * ranks_per_host() + id - 1);
@@ -173,7 +173,7 @@ static void add_second(int id, int chunk)
     for (int function = HOT_FUNCTIONS; is_first && function > HOT_FUNCTIONS - LOWERED_FUNCTIONS; function--)
         ADD(TABLE_RUNG, rung_row, id, function, RUNG_COUNTED, about((double)end_ns));
     add_sites(id, is_first ? SITES : is_last ? SITES / 2 : HOT_SITES);
-    ADD(TABLE_THREAD_TIME, thread_time_row, id, SECOND, SECOND, about(2e6), about(1e6), about(1e5), 0, 0);
+    ADD(TABLE_THREAD_TIME, thread_time_row, id, SECOND, SECOND, about(2e6), about(1e6), about(1e5), 0, 0, 0);
     ADD(TABLE_READING, reading_row, 2L * id - 1, end_ns, SECOND, (double)about(900) / 1000, 0);
     ADD(TABLE_READING, reading_row, 2L * id, end_ns, SECOND, (double)about(6e7), 7e7);
     if (!is_last)

@@ -59,7 +59,11 @@ static enum image_unwinder hidden_unwinder(const struct plan *plan)
     if (defines(plan, "_Unwind_RaiseException", false))
         return UNWINDER_NONGNU;
     bool has_handlers = elf_file_section_named(plan->file, ".gcc_except_table") != NULL;
-    return has_handlers && !imports(plan, "_Unwind_") ? UNWINDER_UNKNOWN : UNWINDER_NONE;
+    if (!has_handlers || imports(plan, "_Unwind_"))
+        return UNWINDER_NONE;
+    /* Up to 1.6, the nongnu libunwind checks addresses with the first two, and blocks signals while it holds a lock. */
+    bool is_nongnu = imports(plan, "mincore") && imports(plan, "msync") && imports(plan, "sigfillset");
+    return is_nongnu ? UNWINDER_NONGNU : UNWINDER_UNKNOWN;
 }
 
 void plan_find_unwinder(struct plan *plan)

@@ -28,6 +28,14 @@ scenario_exceptions_nongnu_unwind() {
     only_counted exceptions_nongnu_unwind
 }
 
+scenario_exceptions_nameless_nongnu_unwind() {
+    need_program exceptions_like_nongnu
+    profile --budget off -- "$bin/exceptions_like_nongnu"
+    check_status 0
+    report
+    check 'warns("not timed.*nongnu") and any(.functions[]; .calls > 100) and all(.functions[]; (.timed_calls // 0) == 0)'
+}
+
 # only_counted PROGRAM
 only_counted() {
     need_program "$1"
