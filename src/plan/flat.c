@@ -90,8 +90,8 @@ static bool is_sound(const struct flat *parts)
     const struct flat_header *header = parts->header;
     if (MAX(header->soname, MAX(header->build_id, header->refusal)) >= header->string_size ||
         parts->strings[header->string_size - 1] != '\0' || header->needed_count > header->name_count ||
-        MAX(header->unwinder, header->hidden_unwinder) >= UNWINDER_COUNT || header->identity.segment_count > ORDER_SEGMENTS_MAX ||
-        header->identity.build_id_size > ORDER_BUILD_ID_MAX)
+        MAX(header->unwinder, header->hidden_unwinder) >= UNWINDER_COUNT ||
+        header->identity.segment_count > ORDER_SEGMENTS_MAX || header->identity.build_id_size > ORDER_BUILD_ID_MAX)
         return false;
     for (uint32_t i = 0; i < header->name_count; i++)
         if (parts->names[i] >= header->string_size)

@@ -56,14 +56,14 @@ enum image_unwinder {
 };
 
 struct image_facts {
-    const char *soname;        /* "" if it has none */
-    const char *const *needed; /* DT_NEEDED, ending in NULL */
-    const char *build_id;      /* in hexadecimal; "" if it has none */
-    const char *refusal;       /* NULL, or why nothing in the file may be patched: "it is Go code" */
-    bool is_stripped;          /* neither it nor a separate debug file has a full symbol table */
+    const char *soname;                  /* "" if it has none */
+    const char *const *needed;           /* DT_NEEDED, ending in NULL */
+    const char *build_id;                /* in hexadecimal; "" if it has none */
+    const char *refusal;                 /* NULL, or why nothing in the file may be patched: "it is Go code" */
+    bool is_stripped;                    /* neither it nor a separate debug file has a full symbol table */
     enum image_unwinder unwinder;        /* the one that it exports */
     enum image_unwinder hidden_unwinder; /* one that was linked in for its own use */
-    struct order identity; /* an order's header with the segments and identity filled in, and no sites */
+    struct order identity;               /* an order's header with the segments and identity filled in, and no sites */
 };
 
 struct image;

@@ -125,8 +125,8 @@ scenario_child_outlives_command() {
 
 # Both children first run after their parent has gone. The monitor gives up on one that waits for the run's end.
 scenario_children_that_run_late() {
-    mkfifo first second done
-    local script='"$0" first second; for child; do echo >"$child"; read -r <done; done'
+    mkfifo first second answer
+    local script='"$0" first second; for child; do echo >"$child"; read -r <answer; done'
     profile -- bash -c "$script" "$bin/late_children" first second
     report
     check 'calls("work") == 2 and (warns("forked child") | not)'
@@ -134,7 +134,7 @@ scenario_children_that_run_late() {
     profile -- bash -c "$script" "$bin/late_children" first
     wait_until no_monitor_is_left
     echo >second
-    read -r <done
+    read -r <answer
     report
     check 'calls("work") == 1 and warns("forked child had not run")'
 }

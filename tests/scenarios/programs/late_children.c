@@ -1,6 +1,6 @@
 /*
  * Forks children that, as far as the agent can tell, first run when they are told to, which is after this has ended.
- *   usage: late_children FIFO...     a child for each, which waits for a line there and then writes one to `done`
+ *   usage: late_children FIFO...     a child for each, which waits for a line there and then writes one to `answer`
  */
 #include "scenario.h"
 
@@ -34,7 +34,7 @@ int main(int argc, char **argv)
         CHECK(read(open(argv[i], O_RDONLY), &byte, 1) == 1);
         in_child();
         work();
-        CHECK(write(open("done", O_WRONLY), "\n", 1) == 1);
+        CHECK(write(open("answer", O_WRONLY), "\n", 1) == 1);
         _exit(0);
     }
     return 0;
