@@ -60,7 +60,8 @@ void counters_refuse(struct gpu_block *block, const char *reason)
 
 static bool load(void)
 {
-    static const char *const names[] = {"libpapi.so", "libpapi.so.7.2", "libpapi.so.7.1", "libpapi.so.7.0"};
+    static const char *const names[] = {"libpapi.so", "libpapi.so.7.3", "libpapi.so.7.2", "libpapi.so.7.1",
+                                        "libpapi.so.7.0"};
     const char *chosen = getenv(ENV_PAPI);
     void *library = chosen != NULL ? dlopen(chosen, RTLD_NOW | RTLD_LOCAL) : NULL;
     for (size_t i = 0; chosen == NULL && library == NULL && i < sizeof names / sizeof *names; i++)

@@ -30,8 +30,8 @@ struct library {
 
 static void *open_papi(void)
 {
-    static const char *const names[] = {"libpapi.so",     "libpapi.so.7.2", "libpapi.so.7.1",
-                                        "libpapi.so.7.0", "libpapi.so.6.0", NULL};
+    static const char *const names[] = {
+        "libpapi.so", "libpapi.so.7.3", "libpapi.so.7.2", "libpapi.so.7.1", "libpapi.so.7.0", "libpapi.so.6.0", NULL};
     const char *chosen = g_getenv("SONDE_PAPI");
     if (chosen != NULL && *chosen != '\0')
         return dlopen(chosen, RTLD_NOW);

@@ -1,6 +1,7 @@
 /* The decisions of the places. The scenarios run trials in them. */
 #include "experiment/place_backend.h"
 
+#include <fcntl.h>
 #include <glib/gstdio.h>
 #include <setjmp.h>
 #include <stdarg.h>
