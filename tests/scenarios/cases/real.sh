@@ -77,6 +77,7 @@ real_hpcc() {
     profile_real "$1" hpcc hpcc_results hpcc
     check_text results '^Success=1$'
     check 'any(.functions[]; (.name | test("dgemm")) and .calls > 0)'
+    check '.run.overhead | .polling_pct > .wrapping_pct / 2 and .polling_pct <= .wrapping_pct'
 }
 
 real_espresso() {
