@@ -21,9 +21,9 @@ sonde_layer(monitor sonde_sensors sonde_select sonde_host sonde_store)
 sonde_layer(crew sonde_store)
 sonde_layer(analysis sonde_crew sonde_plan)
 # Each row of each thread of a profile passes through these.
-set_source_files_properties(store/payload.c PROPERTIES COMPILE_OPTIONS ${fastest})
+set_source_files_properties(store/payload.c store/varints.c analysis/sums.c PROPERTIES COMPILE_OPTIONS ${fastest})
 set_source_files_properties(analysis/estimate.c analysis/merge.c analysis/own_time.c analysis/recording.c
-    analysis/samples.c analysis/sums.c analysis/tally.c
+    analysis/samples.c analysis/tally.c
     PROPERTIES COMPILE_OPTIONS "${fastest};-fno-trapping-math;-fno-tree-vectorize")
 sonde_layer(trace sonde_analysis)
 # A file may hold any number, and the sums of its events are too many to saturate.

@@ -68,6 +68,12 @@ const char *catalog_keep(struct catalog *catalog, const char *text)
     return g_string_chunk_insert(catalog->texts, valid);
 }
 
+const char *text_keep_once(GStringChunk *texts, const char *text)
+{
+    g_autofree char *valid = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
+    return g_string_chunk_insert_const(texts, valid ?: text);
+}
+
 /* The index that TABLE has for KEY; if it has none, it gets NEXT. */
 static uint32_t intern(GHashTable *table, const char *key, uint32_t next)
 {

@@ -54,6 +54,9 @@ void catalog_free(struct catalog *catalog);
 /* A lasting copy of TEXT, with what is not UTF-8 replaced. */
 const char *catalog_keep(struct catalog *catalog, const char *text);
 
+/* The same, for a text that may be among TEXTS already. */
+const char *text_keep_once(GStringChunk *texts, const char *text);
+
 /* These return the index, old or new. */
 uint32_t catalog_add_module(struct catalog *catalog, const struct module_row *row);
 uint32_t catalog_add_function(struct catalog *catalog, const struct function_row *row, uint32_t module);

@@ -112,26 +112,30 @@ static bool is_decoded(enum table table)
 
 /* What stays of the tables that are not passed on as they are. */
 struct condensed {
+    struct recording *recording;
     struct batch *rows;
     struct tally sizes; /* struct message_size_row: each thread has written its own */
 };
 
-static void condense(struct condensed *kept, struct recording *recording, const struct row_block *block)
+static void condense(void *data, const struct row_block *block)
 {
+    struct condensed *kept = data;
+    struct recording *recording = kept->recording;
     const struct calls_row *calls = row_block_rows(block);
     const struct message_size_row *sizes = row_block_rows(block);
-    if (block->table == TABLE_CALLS && g_hash_table_size(recording->catalog->region_by_name) > 0) {
+    if (block->table == TABLE_CALLS) {
         for (size_t i = 0; i < block->count; i++)
             if (catalog_function(recording->catalog, recording_function(recording, calls[i].function))->is_region)
                 batch_add(kept->rows, TABLE_CALLS, &calls[i]);
     } else if (block->table == TABLE_MESSAGE_SIZE) {
+        uint32_t next = 0;
         for (const struct message_size_row *row = sizes; row < sizes + block->count; row++) {
             if ((uint64_t)row->site > UINT32_MAX || (uint64_t)row->size_class > UINT32_MAX) {
                 batch_add(kept->rows, TABLE_MESSAGE_SIZE, row);
                 continue;
             }
             struct message_size_row *sum =
-                tally_get(&kept->sizes, tally_pair((uint32_t)row->site, (uint32_t)row->size_class));
+                tally_get_next(&kept->sizes, tally_pair((uint32_t)row->site, (uint32_t)row->size_class), &next);
             *sum = (struct message_size_row){row->site, row->size_class, add_saturating(sum->count, row->count)};
         }
     }
@@ -153,11 +157,8 @@ static void put_chunk(GString *out, struct weigher *weigher, struct payload *pay
         if (!is_decoded(table))
             payload_skip(payload, table);
     }
-    struct condensed kept = {room, TALLY_OF(struct message_size_row)};
-    while (payload_next_block(payload, weigher->block)) {
-        weigher_add(weigher, weigher->block);
-        condense(&kept, weigher->recording, weigher->block);
-    }
+    struct condensed kept = {weigher->recording, room, TALLY_OF(struct message_size_row)};
+    weigher_add_chunk(weigher, payload, condense, &kept);
     for (uint32_t i = 0; i < kept.sizes.count; i++)
         batch_add(kept.rows, TABLE_MESSAGE_SIZE, tally_row(&kept.sizes, i));
     g_autoptr(GString) tables = g_string_new(NULL);

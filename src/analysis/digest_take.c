@@ -117,7 +117,11 @@ static void take_paths(struct digest *digest, struct merger *merger, const struc
     g_autofree uint32_t *merged = g_new0(uint32_t, count + 1);
     double *all_ns = merger_make_room(merger, (uint32_t)count);
     for (size_t at = 1; at < count; at++) {
-        merged[at] = merger_node(merger, merged[MIN(nodes[at].parent, at)], translate(translation, nodes[at].function));
+        uint32_t parent = merged[MIN(nodes[at].parent, at)], function = translate(translation, nodes[at].function);
+        uint32_t guess = merged[at - 1] + 1;
+        merged[at] = tree_has_at(&merger->profile->paths, guess, parent, function)
+                         ? guess
+                         : merger_node(merger, parent, function);
         merger->profile->paths.nodes[merged[at]].self_ns += nodes[at].self_ns;
         all_ns[merged[at]] = MAX(all_ns[merged[at]], heaviest_ns[at]);
     }

@@ -64,8 +64,9 @@ struct entries *entries_new(const struct estimate *estimate, const struct activi
         return NULL;
     struct entries *entries = g_new(struct entries, 1);
     *entries = (struct entries){estimate->recording->catalog, TALLY_OF(char), TALLY_OF(uint32_t), TALLY_OF(uint32_t)};
-    for (uint32_t i = 0; i < activity->times.count; i++)
-        learn_path(entries, estimate, activity_times(activity)[i].path);
+    for (const struct sheaf *sheaf = NULL; (sheaf = pile_next(&activity->times, sheaf));)
+        for (uint32_t i = 0; i < sheaf->count; i++)
+            learn_path(entries, estimate, sheaf->keys[i]);
     for (uint32_t i = 0; i < activity->samples.count; i++)
         learn_path(entries, estimate, (uint32_t)activity->samples.keys[i]);
     if (entries->calls.count == 0)

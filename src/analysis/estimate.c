@@ -12,10 +12,6 @@
 #define SHORT_CALL_NS 100.0
 #define SHORT_CALL_BIAS_NS 15.0
 
-enum {
-    ROWS_AHEAD = 16 /* a thread's rows have left the cache by the end of their file */
-};
-
 struct estimate *estimate_new(void)
 {
     struct estimate *estimate = g_new0(struct estimate, 1);
@@ -23,6 +19,7 @@ struct estimate *estimate_new(void)
     estimate->node_of_path = g_array_new(FALSE, TRUE, sizeof(uint32_t));
     estimate->usage_of_function = g_array_new(FALSE, TRUE, sizeof(uint32_t));
     estimate->paths_seen = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    estimate->doubtful = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     return estimate;
 }
 
@@ -35,6 +32,7 @@ void estimate_free(struct estimate *estimate)
     g_array_unref(estimate->node_of_path);
     g_array_unref(estimate->usage_of_function);
     g_array_unref(estimate->paths_seen);
+    g_array_unref(estimate->doubtful);
     g_free(estimate->functions);
     g_free(estimate);
 }
@@ -51,12 +49,13 @@ static void make_room(struct estimate *estimate, size_t count)
 }
 
 /* All but its calls. Part by part, because the compiler clears the whole of it far more slowly. */
-static inline void begin_usage(struct usage *usage, uint32_t function, const struct function *entry)
+static inline void begin_usage(struct usage *usage, uint32_t function, const struct function *entry, bool is_probed)
 {
     usage->sample_count = usage->self_ns = usage->total_ns = 0;
     usage->self_margin = (struct margin){0};
     usage->total_margin = (struct margin){0};
-    usage->is_probed = usage->is_removed = usage->is_all_timed = usage->self_is_exact = false;
+    usage->is_probed = usage->is_all_timed = is_probed;
+    usage->is_removed = usage->self_is_exact = false;
     usage->has_unmeasured_calls = usage->is_open_ended = usage->is_folded = usage->has_lost_time = false;
     usage->function = function;
     usage->is_leaf = entry->is_leaf;
@@ -70,7 +69,7 @@ static uint32_t add_usage(struct estimate *estimate, uint32_t function)
     if (*known == 0) {
         make_room(estimate, 1);
         struct usage *usage = estimate_usage(estimate, estimate->usages->len);
-        begin_usage(usage, function, catalog_function(estimate->recording->catalog, function));
+        begin_usage(usage, function, catalog_function(estimate->recording->catalog, function), false);
         usage->calls = (struct calls_sum){.min_ns = -1, .max_ns = -1};
         estimate->functions[estimate->usages->len] = function;
         *known = ++estimate->usages->len;
@@ -132,76 +131,89 @@ struct untimed {
     bool is_unmeasured; /* some of it was seen by no burst */
 };
 
-static void add_calls(struct estimate *estimate, const struct activity *activity)
+/* As nearly all are. */
+static inline bool is_plainly_timed(const struct unpacked *values, size_t row)
 {
-    make_room(estimate, activity->calls.count);
+    const int64_t(*of)[SHEAF_ROWS] = values->columns;
+    int64_t untimed = (of[CALLS_ALL][row] ^ of[CALLS_TIMED][row]) | of[CALLS_CUT][row] | of[CALLS_UNTIMED_NS][row] |
+                      of[CALLS_UNTIMED_VARIANCE_NS2][row];
+    return untimed == 0 && of[CALLS_ALL][row] > 0 &&
+           (of[CALLS_MIN_NS][row] | of[CALLS_MAX_NS][row] | of[CALLS_TOTAL_NS][row]) >= 0;
+}
+
+/* A probed function is taken to be all timed until there is a reason to look closer. */
+static void doubt(struct estimate *estimate, uint32_t index)
+{
+    if (estimate_usage(estimate, index)->is_all_timed)
+        g_array_append_val(estimate->doubtful, index);
+    estimate_usage(estimate, index)->is_all_timed = false;
+}
+
+static void add_calls(struct estimate *estimate, const struct sheaf *sheaf)
+{
+    struct unpacked values;
+    sheaf_unpack(sheaf, &values);
+    make_room(estimate, sheaf->count);
     uint32_t *known = (uint32_t *)(void *)estimate->usage_of_function->data, *functions = estimate->functions;
     struct usage *usages = estimate_usage(estimate, 0);
     const struct function *entries = catalog_function(estimate->recording->catalog, 0);
-    const struct function_calls *rows = activity_calls(activity);
-    uint32_t count = 0;
-    for (size_t i = 0, end = activity->calls.count; i < end; i++) {
-        uint32_t function = rows[i].function;
-        __builtin_prefetch(&rows[MIN(i + ROWS_AHEAD, end)]);
+    uint32_t count = estimate->usages->len;
+    for (size_t i = 0, end = sheaf->count; i < end; i++) {
+        uint32_t function = sheaf->keys[i];
+        bool is_plain = is_plainly_timed(&values, i);
         if (known[function]) {
-            calls_sum_add(&usages[known[function] - 1].calls, &rows[i].sum);
-            continue;
+            struct calls_sum calls;
+            unpacked_get_calls(&values, i, &calls);
+            calls_sum_add(&usages[known[function] - 1].calls, &calls);
+        } else {
+            begin_usage(&usages[count], function, &entries[function], true);
+            unpacked_get_calls(&values, i, &usages[count].calls);
+            functions[count] = function;
+            known[function] = ++count;
         }
-        begin_usage(&usages[count], function, &entries[function]);
-        usages[count].calls = rows[i].sum;
-        functions[count] = function;
-        known[function] = ++count;
+        if (!is_plain)
+            doubt(estimate, known[function] - 1);
     }
     estimate->usages->len = count;
 }
 
-/* As nearly all are. */
-static bool is_plainly_timed(const struct usage *usage)
+static void judge_timing(struct usage *usage, struct untimed *untimed)
 {
-    const struct calls_sum *calls = &usage->calls;
-    return calls->calls == calls->timed_calls && calls->calls > 0 && calls->cut_calls == 0 &&
-           (calls->min_ns | calls->max_ns) >= 0 && calls->total_ns >= 0 && !usage->is_removed &&
-           usage->function != FUNCTION_LOST;
+    struct calls_sum *calls = &usage->calls;
+    drop_negatives(calls);
+    bool has_untimed = calls->calls > calls->timed_calls, lacks_times = has_untimed || calls->cut_calls > 0;
+    usage->is_all_timed = calls->calls > 0 && !lacks_times && !usage->is_removed && usage->function != FUNCTION_LOST;
+    usage->has_unmeasured_calls = usage->is_removed || (has_untimed && calls->untimed_ns == 0);
+    untimed->exists |= lacks_times && !usage->is_region;
+    untimed->is_unmeasured |= usage->has_unmeasured_calls && !usage->is_region;
 }
 
 static struct untimed add_probed_functions(struct estimate *estimate, const struct process *process,
                                            const struct activity *activity)
 {
-    add_calls(estimate, activity);
+    for (const struct sheaf *sheaf = NULL; (sheaf = pile_next(&activity->calls, sheaf));)
+        add_calls(estimate, sheaf);
     const uint32_t *known = (const uint32_t *)estimate->usage_of_function->data;
-    struct usage *usages = estimate_usage(estimate, 0);
-    struct untimed untimed = {0};
-    for (uint32_t i = 0; i < process->rungs.count; i++) {
-        if (*(const int64_t *)tally_row(&process->rungs, i) != RUNG_REMOVED)
-            continue;
-        /* A removed function may leave no trace in the threads that call it. */
-        untimed.is_unmeasured = true;
-        if (known[process->rungs.keys[i]])
-            usages[known[process->rungs.keys[i]] - 1].is_removed = true;
-    }
-    for (guint i = 0, count = estimate->usages->len; i < count; i++) {
-        struct usage *usage = &usages[i];
-        struct calls_sum *calls = &usage->calls;
-        usage->is_probed = true;
-        if (is_plainly_timed(usage)) {
-            calls->untimed_ns = calls->untimed_variance_ns2 = 0;
-            usage->is_all_timed = true;
-            continue;
+    /* A removed function may leave no trace in the threads that call it. */
+    struct untimed untimed = {.is_unmeasured = process->removed.count > 0};
+    for (uint32_t i = 0; i < process->removed.count; i++) {
+        uint32_t index = known[process->removed.keys[i]];
+        if (index != 0) {
+            estimate_usage(estimate, index - 1)->is_removed = true;
+            doubt(estimate, index - 1);
         }
-        drop_negatives(calls);
-        bool has_untimed = calls->calls > calls->timed_calls, lacks_times = has_untimed || calls->cut_calls > 0;
-        usage->is_all_timed =
-            calls->calls > 0 && !lacks_times && !usage->is_removed && usage->function != FUNCTION_LOST;
-        usage->has_unmeasured_calls = usage->is_removed || (has_untimed && calls->untimed_ns == 0);
-        untimed.exists |= lacks_times && !usage->is_region;
-        untimed.is_unmeasured |= usage->has_unmeasured_calls && !usage->is_region;
     }
+    if (known[FUNCTION_LOST])
+        doubt(estimate, known[FUNCTION_LOST] - 1);
+    for (guint i = 0; i < estimate->doubtful->len; i++)
+        judge_timing(estimate_usage(estimate, g_array_index(estimate->doubtful, uint32_t, i)), &untimed);
+    g_array_set_size(estimate->doubtful, 0);
     untimed.exists |= untimed.is_unmeasured;
     return untimed;
 }
 
-/* Adds the ROWS up to the first that lacks its parent's node or its function's usage. Returns how many that are. */
-static size_t add_plain_times(struct estimate *estimate, const struct path_time *rows, size_t count)
+/* Adds the rows up to the first that lacks its parent's node or its function's usage. Returns how many that are. */
+static size_t add_plain_times(struct estimate *estimate, const uint32_t *keys, const int64_t *times_ns, size_t count)
 {
     const struct path *paths = (const struct path *)estimate->recording->paths->data;
     const uint32_t *known = (const uint32_t *)estimate->usage_of_function->data;
@@ -210,16 +222,16 @@ static size_t add_plain_times(struct estimate *estimate, const struct path_time 
     struct tree_node *nodes = estimate->tree.nodes;
     uint32_t first = estimate->tree.count, next = first;
     size_t done = 0;
-    for (count = MIN(count, estimate->tree.capacity - first); done < count && rows[done].exclusive_ns >= 0; done++) {
-        uint32_t path = rows[done].path;
+    for (count = MIN(count, estimate->tree.capacity - first); done < count && times_ns[done] >= 0; done++) {
+        uint32_t path = keys[done];
         if (node_of_path[path] != TREE_ROOT) {
-            nodes[node_of_path[path]].self_ns += rows[done].exclusive_ns;
+            nodes[node_of_path[path]].self_ns += (double)times_ns[done];
             continue;
         }
         uint32_t parent = node_of_path[paths[path].parent], usage = known[paths[path].function];
         if (parent == TREE_ROOT || usage == 0)
             break;
-        nodes[next] = (struct tree_node){.parent = parent, .function = usage - 1, .self_ns = rows[done].exclusive_ns};
+        nodes[next] = (struct tree_node){.parent = parent, .function = usage - 1, .self_ns = (double)times_ns[done]};
         *seen++ = path;
         node_of_path[path] = next++;
     }
@@ -230,15 +242,19 @@ static size_t add_plain_times(struct estimate *estimate, const struct path_time 
 
 static void add_exclusive_times(struct estimate *estimate, const struct activity *activity)
 {
-    const struct path_time *rows = activity_times(activity);
     struct tree *tree = &estimate->tree;
     bool has_negative = false;
-    for (size_t i = 0; i < activity->times.count; i++) {
-        uint32_t node = estimate_node(estimate, rows[i].path);
-        tree->nodes[node].self_ns += rows[i].exclusive_ns;
-        has_negative |= rows[i].exclusive_ns < 0;
-        if (!estimate->entries)
-            i += add_plain_times(estimate, rows + i + 1, activity->times.count - i - 1);
+    for (const struct sheaf *sheaf = NULL; (sheaf = pile_next(&activity->times, sheaf));) {
+        struct unpacked values;
+        sheaf_unpack(sheaf, &values);
+        const int64_t *times_ns = values.columns[TIMES_EXCLUSIVE_NS];
+        for (size_t i = 0; i < sheaf->count; i++) {
+            uint32_t node = estimate_node(estimate, sheaf->keys[i]);
+            tree->nodes[node].self_ns += (double)times_ns[i];
+            has_negative |= times_ns[i] < 0;
+            if (!estimate->entries)
+                i += add_plain_times(estimate, sheaf->keys + i + 1, times_ns + i + 1, sheaf->count - i - 1);
+        }
     }
     for (uint32_t node = 1; has_negative && node < tree->count; node++)
         tree->nodes[node].self_ns = MAX(tree->nodes[node].self_ns, 0);

@@ -41,6 +41,7 @@ struct estimate {
     /* By path, the node; by function, the usage plus one. Zero outside of estimate_thread(). */
     GArray *node_of_path, *usage_of_function;
     GArray *paths_seen; /* has room for all paths; the first `seen_count` have a node */
+    GArray *doubtful;   /* uint32_t: the usages whose calls may not all be timed */
     guint seen_count;
     guint room; /* of `functions` */
 };

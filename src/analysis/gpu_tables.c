@@ -235,7 +235,7 @@ static void end_run(void *data, struct facts *facts)
 
 struct profile_listener gpu_reader_listener(struct gpu_reader *reader)
 {
-    return (struct profile_listener){reader, add_row, NULL, end_file, end_run};
+    return (struct profile_listener){reader, add_row, NULL, end_file, end_run, reader->next->site_times};
 }
 
 struct gpu_profile *gpu_reader_finish(struct gpu_reader *reader)

@@ -13,8 +13,8 @@ struct part_functions {
 struct open_rank {
     struct part part;
     struct part_functions functions, threads_functions;
-    uint8_t *homes; /* for own_time_add() */
-    bool is_plain;  /* it has one thread, and no list of its functions is wanted */
+    struct owners *owners;
+    bool is_plain; /* it has one thread, and no list of its functions is wanted */
 };
 
 /* The nearest frames above a node that say something about it. */
@@ -97,24 +97,28 @@ uint32_t merger_node(struct merger *merger, uint32_t parent, uint32_t function)
     return *known;
 }
 
-/* Threads mostly have the same paths in the same order, so the next is guessed before it is looked up. */
-static void add_paths(struct merger *merger, const struct estimate *estimate)
+/* Returns the profile's node for each of the estimate's. The caller frees them. */
+static uint32_t *add_paths(struct merger *merger, const struct estimate *estimate)
 {
     struct tree *paths = &merger->profile->paths;
     double *heaviest_ns = merger_make_room(merger, estimate->tree.count);
-    g_autofree uint32_t *merged = g_new(uint32_t, estimate->tree.count);
+    uint32_t *merged = g_new(uint32_t, estimate->tree.count);
     const struct tree_node *nodes = estimate->tree.nodes;
     const uint32_t *functions = estimate->functions;
-    uint32_t last = merged[TREE_ROOT] = TREE_ROOT;
-    for (uint32_t at = 1, count = estimate->tree.count; at < count; at++) {
-        uint32_t function = functions[nodes[at].function], parent = merged[nodes[at].parent], own = last + 1;
-        if (own == paths->count || paths->nodes[own].parent != parent || paths->nodes[own].function != function)
+    struct tree known = *paths; /* which no store can alter, as the compiler can see */
+    uint32_t own = merged[TREE_ROOT] = TREE_ROOT;
+    for (size_t at = 1, count = estimate->tree.count; at < count; at++) {
+        uint32_t function = functions[nodes[at].function], parent = merged[nodes[at].parent];
+        if (!tree_has_at(&known, ++own, parent, function)) {
             own = merger_node(merger, parent, function);
-        merged[at] = last = own;
-        paths->nodes[own].self_ns += nodes[at].self_ns;
+            known = *paths;
+        }
+        merged[at] = own;
+        known.nodes[own].self_ns += nodes[at].self_ns;
         heaviest_ns[own] = MAX(heaviest_ns[own], nodes[at].total_ns);
     }
     merger->profile->paths_are_estimated |= estimate->has_unknown_context;
+    return merged;
 }
 
 /* What a function's loops do, or what lies beside it, says nothing about its callees. */
@@ -243,12 +247,12 @@ static void add_thread(struct merger *merger, struct recording *recording, const
     };
     sums_add_estimate(sums_of(merger, 0), estimate, merger->process_serial, &part.name,
                       rank->is_plain && process->rank >= 0);
+    g_autofree uint32_t *merged = add_paths(merger, estimate);
     if (process->is_member && thread == &g_array_index(recording->threads, struct thread, process->main_thread))
-        own_time_add(recording, process, estimate, rank->homes);
+        own_time_add(rank->owners, process, estimate, merged);
     const struct profile_listener *listener = merger->options->listener;
     if (listener && listener->add_thread)
         listener->add_thread(listener->data, thread, estimate);
-    add_paths(merger, estimate);
     if (estimate->is_sampled)
         count_samples(merger, &thread->whole);
     else
@@ -296,11 +300,11 @@ static void close_rank(struct merger *merger, struct open_rank *rank)
     rank->part = (struct part){.host = rank->part.host};
 }
 
-static void add_rungs(const struct merger *merger, const struct process *process)
+static void add_rungs(const struct merger *merger, const struct tally *rungs)
 {
-    for (uint32_t i = 0; i < process->rungs.count; i++) {
-        struct function_sums *sums = sums_of(merger, (uint32_t)process->rungs.keys[i]);
-        enum rung rung = (enum rung)(*(const int64_t *)tally_row(&process->rungs, i));
+    for (uint32_t i = 0; i < rungs->count; i++) {
+        struct function_sums *sums = sums_of(merger, (uint32_t)rungs->keys[i]);
+        enum rung rung = (enum rung)(*(const int64_t *)tally_row(rungs, i));
         sums->lowest_rung = MAX(sums->lowest_rung, rung);
     }
 }
@@ -323,8 +327,7 @@ static int compare_threads(const void *a, const void *b)
 void merger_add_file(struct merger *merger, struct recording *recording, const char *host)
 {
     g_array_set_size(merger->sums, recording->catalog->functions->len);
-    for (guint i = 0; i < recording->processes->len; i++)
-        add_rungs(merger, &g_array_index(recording->processes, struct process, i));
+    add_rungs(merger, &recording->rungs);
 
     guint count = recording->threads->len;
     g_autofree struct thread_order *order = g_new(struct thread_order, count);
@@ -338,7 +341,7 @@ void merger_add_file(struct merger *merger, struct recording *recording, const c
         .part.host = host,
         .functions = part_functions_for(recording->catalog),
         .threads_functions = part_functions_for(recording->catalog),
-        .homes = g_new0(uint8_t, recording->catalog->functions->len),
+        .owners = owners_new(recording, &merger->profile->paths),
     };
     for (guint i = 0; i < count; i++) {
         if (i == 0 || order[i].thread->process != order[i - 1].thread->process)
@@ -351,5 +354,5 @@ void merger_add_file(struct merger *merger, struct recording *recording, const c
     }
     part_functions_release(&rank.functions);
     part_functions_release(&rank.threads_functions);
-    g_free(rank.homes);
+    owners_free(rank.owners);
 }

@@ -11,11 +11,45 @@ enum code_home {
     HOME_LOCAL_CALL,
 };
 
-/* Whose time a node's is. */
-struct owner {
-    uint32_t usage;    /* plus one; 0 if none of the program's functions is above it, or it is within the library */
-    uint32_t is_final; /* it is that of all below too */
+/* An owner is a function plus one. It is 0 within the library, and where none of the program's functions is above. */
+struct owners {
+    struct recording *recording;
+    const struct tree *paths;
+    GArray *of_node;  /* uint32_t */
+    GArray *is_final; /* bool, by node: its owner is that of all below too */
+    uint8_t *homes;   /* by function */
+    /* By owner, and zero outside of own_time_add(): */
+    double *times_ns;
+    uint8_t *places; /* among the dearest, plus one */
 };
+
+struct owners *owners_new(struct recording *recording, const struct tree *paths)
+{
+    guint count = recording->catalog->functions->len;
+    struct owners *owners = g_new(struct owners, 1);
+    *owners = (struct owners){
+        .recording = recording,
+        .paths = paths,
+        .of_node = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(uint32_t)), 1),
+        .is_final = g_array_set_size(g_array_new(FALSE, TRUE, sizeof(bool)), 1),
+        .homes = g_new0(uint8_t, count),
+        .times_ns = g_new0(double, count + 1),
+        .places = g_new0(uint8_t, count + 1),
+    };
+    return owners;
+}
+
+void owners_free(struct owners *owners)
+{
+    if (!owners)
+        return;
+    g_array_unref(owners->of_node);
+    g_array_unref(owners->is_final);
+    g_free(owners->homes);
+    g_free(owners->times_ns);
+    g_free(owners->places);
+    g_free(owners);
+}
 
 bool module_is_mpi(const struct module *module)
 {
@@ -45,13 +79,22 @@ static enum code_home home_of(const struct recording *recording, uint32_t functi
     return home_of_module(catalog_module_of(recording->catalog, function));
 }
 
-static struct owner owner_below(struct owner above, uint32_t usage, enum code_home home)
+/* Returns the owners of all nodes, once it has found those of the new ones. */
+static const uint32_t *find_owners(struct owners *owners)
 {
-    if (above.is_final)
-        return above;
-    if (home == HOME_PROGRAM)
-        return (struct owner){usage + 1, false};
-    return (struct owner){home == HOME_LIBRARY ? 0 : above.usage, home != HOME_RUNTIME};
+    uint32_t first = owners->of_node->len, count = owners->paths->count;
+    uint32_t *of_node = (uint32_t *)(void *)g_array_set_size(owners->of_node, count)->data;
+    bool *is_final = (bool *)g_array_set_size(owners->is_final, count)->data;
+    for (uint32_t at = first; at < count; at++) {
+        uint32_t parent = owners->paths->nodes[at].parent, function = owners->paths->nodes[at].function;
+        if (owners->homes[function] == HOME_PENDING)
+            owners->homes[function] = (uint8_t)home_of(owners->recording, function);
+        enum code_home home = owners->homes[function];
+        bool inherits = is_final[parent] || home == HOME_RUNTIME || home == HOME_LOCAL_CALL;
+        of_node[at] = inherits ? of_node[parent] : home == HOME_PROGRAM ? function + 1 : 0;
+        is_final[at] = is_final[parent] || home == HOME_LIBRARY || home == HOME_LOCAL_CALL;
+    }
+    return of_node;
 }
 
 static void keep_if_among_dearest(struct own_time *dearest, struct own_time own)
@@ -83,46 +126,44 @@ static void settle_error(struct own_time *own, const struct usage *usage)
 }
 
 /* Until now, the functions in DEAREST are usages. */
-static void add_errors(struct own_time *dearest, const struct estimate *estimate, const struct owner *owners)
+static void add_errors(const struct owners *owners, struct own_time *dearest, const struct estimate *estimate,
+                       const uint32_t *merged)
 {
-    g_autofree uint8_t *places = g_new0(uint8_t, estimate->usages->len + 1);
+    const uint32_t *of_node = (const uint32_t *)(void *)owners->of_node->data;
+    uint8_t *places = owners->places;
     for (int i = 0; i < RANK_FUNCTIONS && dearest[i].time_ns > 0; i++)
-        places[dearest[i].function + 1] = (uint8_t)(i + 1);
-    for (uint32_t at = 1; at < estimate->tree.count; at++) {
-        int place = places[owners[at].usage];
+        places[estimate->functions[dearest[i].function] + 1] = (uint8_t)(i + 1);
+#pragma GCC unroll 4
+    for (size_t at = 1, count = estimate->tree.count; at < count; at++) {
+        int place = places[of_node[merged[at]]];
         if (place > 0 && estimate->tree.nodes[at].self_ns > 0)
-            dearest[place - 1].error_ns += error_of(estimate_usage_at(estimate, at), estimate->tree.nodes[at].self_ns);
+            dearest[place - 1].error_ns +=
+                error_of(estimate_usage_at(estimate, (uint32_t)at), estimate->tree.nodes[at].self_ns);
     }
     for (int i = 0; i < RANK_FUNCTIONS && dearest[i].time_ns > 0; i++) {
         settle_error(&dearest[i], estimate_usage(estimate, dearest[i].function));
         dearest[i].function = estimate->functions[dearest[i].function];
+        places[dearest[i].function + 1] = 0;
     }
 }
 
-void own_time_add(struct recording *recording, struct process *process, const struct estimate *estimate, uint8_t *homes)
+void own_time_add(struct owners *owners, struct process *process, const struct estimate *estimate,
+                  const uint32_t *merged)
 {
-    g_autofree double *times_ns = g_new0(double, estimate->usages->len + 1);
-    g_autofree struct owner *owners = g_new0(struct owner, estimate->tree.count);
-    const uint32_t *functions = estimate->functions;
-    for (guint i = 0; i < estimate->usages->len; i++)
-        if (homes[functions[i]] == HOME_PENDING)
-            homes[functions[i]] = (uint8_t)home_of(recording, functions[i]);
+    const uint32_t *of_node = find_owners(owners), *functions = estimate->functions;
     const struct tree_node *nodes = estimate->tree.nodes;
-    for (uint32_t at = 1, count = estimate->tree.count; at < count; at++) {
-        struct owner owner =
-            owner_below(owners[nodes[at].parent], nodes[at].function, homes[functions[nodes[at].function]]);
-        owners[at] = owner;
-        times_ns[owner.usage] += nodes[at].self_ns;
-    }
-    struct tally *team = tally_row(&recording->teams, process->team);
-    for (uint32_t i = 0, guess = 0; i < estimate->usages->len; i++) {
-        if (times_ns[i + 1] <= 0)
+    double *times_ns = owners->times_ns;
+#pragma GCC unroll 4
+    for (size_t at = 1, count = estimate->tree.count; at < count; at++)
+        times_ns[of_node[merged[at]]] += nodes[at].self_ns;
+    struct tally *team = tally_row(&owners->recording->teams, process->team);
+    for (uint32_t i = 0, next = 0, count = estimate->usages->len; i < count; i++) {
+        double time_ns = times_ns[functions[i] + 1];
+        times_ns[functions[i] + 1] = 0;
+        if (time_ns <= 0)
             continue;
-        /* Ranks mostly have the same functions in the same order. */
-        if (guess >= team->count || team->keys[guess] != estimate->functions[i])
-            guess = tally_index(team, estimate->functions[i]);
-        ((double *)(void *)team->rows)[guess++] += times_ns[i + 1];
-        keep_if_among_dearest(process->dearest, (struct own_time){i, times_ns[i + 1], 0});
+        *(double *)tally_get_next(team, functions[i], &next) += time_ns;
+        keep_if_among_dearest(process->dearest, (struct own_time){i, time_ns, 0});
     }
-    add_errors(process->dearest, estimate, owners);
+    add_errors(owners, process->dearest, estimate, merged);
 }

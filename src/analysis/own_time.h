@@ -4,12 +4,16 @@
 
 #include "analysis/estimate.h"
 
+/* Knows whose time that of each of a profile's PATHS is. It serves the ranks of one file. */
+struct owners *owners_new(struct recording *recording, const struct tree *paths);
+void owners_free(struct owners *owners);
+
 /*
  * Sets PROCESS's dearest functions from ESTIMATE, which is of its main thread, and adds all of them to its team's.
- * HOMES has a zero for each function at the start of a file, and lasts from rank to rank.
+ * MERGED gives the profile's node for each of the estimate's.
  */
-void own_time_add(struct recording *recording, struct process *process, const struct estimate *estimate,
-                  uint8_t *homes);
+void own_time_add(struct owners *owners, struct process *process, const struct estimate *estimate,
+                  const uint32_t *merged);
 
 /* Whether MODULE is MPI or OpenSHMEM, or a part of them. */
 bool module_is_mpi(const struct module *module);

@@ -120,22 +120,26 @@ static void add_row(struct builder *builder, const struct row *row)
                    &row->as.shape);
 }
 
-/* Of the calls, only those of regions matter here: they share out the energy. */
+static void add_block(void *data, const struct row_block *block)
+{
+    const struct builder *builder = data;
+    const struct profile_listener *listener = builder->options->listener;
+    if (block->table == TABLE_SITE_TIME && listener && listener->site_times.add) {
+        listener->site_times.add(listener->site_times.data, builder->weigher.recording, row_block_rows(block),
+                                 block->count);
+        return;
+    }
+    for (size_t i = 0; i < block->count; i++) {
+        struct row row;
+        row_block_get(block, i, &row);
+        add_row(data, &row);
+    }
+}
+
 static void add_chunk(struct builder *builder, struct payload *payload)
 {
     weigher_skip_unwanted(&builder->weigher, payload);
-    struct row_block *block = builder->weigher.block;
-    while (payload_next_block(payload, block)) {
-        weigher_add(&builder->weigher, block);
-        if (table_is_weighed(block->table) &&
-            (block->table != TABLE_CALLS || g_hash_table_size(builder->profile->catalog->region_by_name) == 0))
-            continue;
-        for (size_t i = 0; i < block->count; i++) {
-            struct row row;
-            row_block_get(block, i, &row);
-            add_row(builder, &row);
-        }
-    }
+    weigher_add_chunk(&builder->weigher, payload, add_block, builder);
 }
 
 /* Moves the file's points in time onto the run's clock. Its rung changes begin at FIRST_CHANGE. */

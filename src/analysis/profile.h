@@ -15,6 +15,12 @@ enum {
 
 struct estimate;
 
+/* Takes the rows of `site_time` many at once, as they are most of those that a listener gets. */
+struct site_time_taker {
+    void *data;
+    void (*add)(void *data, struct recording *recording, const struct site_time_row *rows, size_t count);
+};
+
 /* Lets a higher layer read a run in the same pass. Each function gets `data`. */
 struct profile_listener {
     void *data;
@@ -25,6 +31,7 @@ struct profile_listener {
     void (*end_file)(void *data, const struct recording *recording, const char *host);
     /* Before any figure is judged, so it may still find that the run is not whole. */
     void (*end_run)(void *data, struct facts *facts);
+    struct site_time_taker site_times; /* if it is set, add_row() does not get them */
 };
 
 /* What to work out beyond the facts and the functions. Each costs time and memory. */

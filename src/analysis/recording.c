@@ -1,8 +1,5 @@
 #include "analysis/recording.h"
 
-#include "store/payload.h"
-
-#include <math.h>
 #include <string.h>
 
 enum {
@@ -10,9 +7,6 @@ enum {
     MAX_ID_GAP = 1 << 20,
     MAX_PATH_DEPTH = 4096, /* deeper functions hang at this depth; printing paths costs its square */
 };
-
-/* Far beyond any run, and small enough that sums of squares stay finite. */
-#define MAX_VARIANCE_NS2 1e60
 
 static bool id_define(struct id_map *map, int64_t id, uint32_t index)
 {
@@ -33,7 +27,7 @@ static bool id_define(struct id_map *map, int64_t id, uint32_t index)
 
 static inline uint32_t id_resolve(struct recording *recording, const struct id_map *map, int64_t id, uint32_t lost)
 {
-    if (id > 0 && (uint64_t)id < map->size && map->indexes[id] != 0)
+    if ((uint64_t)id < map->size && map->indexes[id] != 0)
         return map->indexes[id] - 1;
     recording->refers_to_lost = true;
     return lost;
@@ -72,7 +66,7 @@ static void append_process(struct recording *recording, const struct process_row
         .rank = MAX(row->rank, -1),
         .executable = catalog_keep(recording->catalog, row->executable),
         .start_ns = row->start_ns,
-        .rungs = TALLY_OF(int64_t),
+        .removed = TALLY_OF(char),
     };
     g_array_append_val(recording->processes, process);
 }
@@ -99,6 +93,7 @@ struct recording *recording_new(struct catalog *catalog, bool keeps_recent)
         .processes = g_array_new(FALSE, FALSE, sizeof(struct process)),
         .threads = g_array_new(FALSE, FALSE, sizeof(struct thread)),
         .roles = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .rungs = TALLY_OF(int64_t),
         .kinds = TALLY_OF(char),
         .occurrences = TALLY_OF(uint32_t),
         .teams = TALLY_OF(struct tally),
@@ -124,10 +119,11 @@ void recording_free(struct recording *recording)
     for (guint i = 0; i < recording->threads->len; i++)
         activity_clear(&g_array_index(recording->threads, struct thread, i).whole);
     for (guint i = 0; i < recording->processes->len; i++)
-        tally_clear(&g_array_index(recording->processes, struct process, i).rungs);
+        tally_clear(&g_array_index(recording->processes, struct process, i).removed);
     for (uint32_t i = 0; i < recording->teams.count; i++)
         tally_clear(tally_row(&recording->teams, i));
     tally_clear(&recording->teams);
+    tally_clear(&recording->rungs);
     tally_clear(&recording->kinds);
     tally_clear(&recording->occurrences);
     g_hash_table_unref(recording->roles);
@@ -188,69 +184,87 @@ static void define_path(struct recording *recording, const struct path_row *row)
         g_array_append_val(recording->paths, path);
 }
 
-/* Neighbouring threads mostly do the same, which spares all but the first the copying as they grow. */
-static const struct activity *neighbour_of(const struct recording *recording, const struct activity *activity)
+/* How a table's rows get into a pile. The members are offsets in a row. */
+struct piling {
+    size_t thread, key;
+    size_t column_count, columns[CALLS_COLUMNS];
+    void (*add)(struct activity *, const uint32_t *keys, size_t count, const struct packed_numbers *columns);
+};
+
+static const struct piling calls_piling = {
+    offsetof(struct calls_row, thread),
+    offsetof(struct calls_row, function),
+    CALLS_COLUMNS,
+    {
+        [CALLS_ALL] = offsetof(struct calls_row, calls),
+        [CALLS_TIMED] = offsetof(struct calls_row, timed_calls),
+        [CALLS_CUT] = offsetof(struct calls_row, cut_calls),
+        [CALLS_MIN_NS] = offsetof(struct calls_row, min_ns),
+        [CALLS_MAX_NS] = offsetof(struct calls_row, max_ns),
+        [CALLS_TOTAL_NS] = offsetof(struct calls_row, total_ns),
+        [CALLS_UNTIMED_NS] = offsetof(struct calls_row, untimed_ns),
+        [CALLS_UNTIMED_VARIANCE_NS2] = offsetof(struct calls_row, untimed_variance_ns2),
+    },
+    activity_add_calls,
+};
+
+static const struct piling times_piling = {
+    offsetof(struct path_time_row, thread),
+    offsetof(struct path_time_row, path),
+    TIMES_COLUMNS,
+    {[TIMES_EXCLUSIVE_NS] = offsetof(struct path_time_row, exclusive_ns)},
+    activity_add_times,
+};
+
+static bool has_positive(struct numbers numbers, size_t count)
 {
-    size_t index = (size_t)((const char *)activity - recording->threads->data) / sizeof(struct thread);
-    const struct thread *thread = &g_array_index(recording->threads, struct thread, index);
-    return index > 0 && activity == &thread->whole ? &thread[-1].whole : NULL;
+    int64_t values[SHEAF_ROWS];
+    numbers_read(&numbers, values, count);
+    for (size_t i = 0; i < count; i++)
+        if (values[i] > 0)
+            return true;
+    return false;
 }
 
-static void add_calls(struct recording *recording, struct activity *activity, const struct calls_row *rows,
-                      size_t count)
+static void add_sheaf(struct recording *recording, const struct piling *piling, struct thread *thread,
+                      const uint32_t *keys, size_t count, struct numbers *columns)
 {
-    struct function_calls *added = activity_add_calls(activity, count, neighbour_of(recording, activity));
-    const struct id_map functions = recording->function_ids;
-    for (const struct calls_row *row = rows; row < rows + count; row++)
-        *added++ = (struct function_calls){
-            .function = id_resolve(recording, &functions, row->function, FUNCTION_LOST),
-            .sum =
-                {
-                    .calls = row->calls,
-                    .timed_calls = row->timed_calls,
-                    .cut_calls = row->cut_calls,
-                    .min_ns = row->min_ns,
-                    .max_ns = row->max_ns,
-                    .total_ns = (double)row->total_ns,
-                    .untimed_ns = (double)row->untimed_ns,
-                    .untimed_variance_ns2 =
-                        fabs(row->untimed_variance_ns2) < MAX_VARIANCE_NS2 ? row->untimed_variance_ns2 : 0,
-                },
-        };
+    struct process *process = &g_array_index(recording->processes, struct process, thread->process);
+    if (piling == &calls_piling && !process->has_calls)
+        process->has_calls = has_positive(columns[CALLS_ALL], count);
+    uint8_t room[CALLS_COLUMNS][SHEAF_ROWS * VARINT_MAX_BYTES];
+    struct packed_numbers packed[CALLS_COLUMNS];
+    for (size_t i = 0; i < piling->column_count; i++)
+        packed[i] = numbers_take_packed(&columns[i], count, room[i]);
+    piling->add(&thread->whole, keys, count, packed);
+    if (recording->keeps_recent)
+        piling->add(&thread->recent, keys, count, packed);
 }
 
-static void add_calls_rows(struct recording *recording, const struct calls_row *rows, size_t count)
+static void read_keys(struct recording *recording, enum table table, struct numbers *ids, uint32_t *keys, size_t count)
 {
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        bool has_calls = false;
-        for (; end < count && rows[end].thread == rows[first].thread; end++)
-            has_calls |= rows[end].calls > 0;
-        struct thread *thread = find_thread(recording, rows[first].thread);
-        g_array_index(recording->processes, struct process, thread->process).has_calls |= has_calls;
-        add_calls(recording, &thread->whole, rows + first, end - first);
-        if (recording->keeps_recent)
-            add_calls(recording, &thread->recent, rows + first, end - first);
-    }
+    const struct id_map map = table == TABLE_CALLS ? recording->function_ids : recording->path_ids;
+    uint32_t lost = table == TABLE_CALLS ? FUNCTION_LOST : PATH_LOST;
+    int64_t values[SHEAF_ROWS];
+    numbers_read(ids, values, count);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        keys[i] = id_resolve(recording, &map, values[i], lost);
 }
 
-static void add_path_times(struct recording *recording, struct activity *activity, const struct path_time_row *rows,
-                           size_t count)
+void recording_add_piled(struct recording *recording, const struct payload *payload, enum table table)
 {
-    struct path_time *added = activity_add_times(activity, count, neighbour_of(recording, activity));
-    const struct id_map paths = recording->path_ids;
-    for (const struct path_time_row *row = rows; row < rows + count; row++)
-        *added++ = (struct path_time){id_resolve(recording, &paths, row->path, PATH_LOST), (double)row->exclusive_ns};
-}
-
-static void add_path_time_rows(struct recording *recording, const struct path_time_row *rows, size_t count)
-{
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && rows[end].thread == rows[first].thread)
-            end++;
-        struct thread *thread = find_thread(recording, rows[first].thread);
-        add_path_times(recording, &thread->whole, rows + first, end - first);
-        if (recording->keeps_recent)
-            add_path_times(recording, &thread->recent, rows + first, end - first);
+    const struct piling *piling = table == TABLE_CALLS ? &calls_piling : &times_piling;
+    struct numbers threads = payload_numbers(payload, table, piling->thread);
+    struct numbers ids = payload_numbers(payload, table, piling->key), columns[CALLS_COLUMNS];
+    for (size_t i = 0; i < piling->column_count; i++)
+        columns[i] = payload_numbers(payload, table, piling->columns[i]);
+    for (uint64_t left = payload->tables[table].rows_left, count; left > 0; left -= count) {
+        int64_t thread;
+        uint32_t keys[SHEAF_ROWS];
+        count = numbers_read_run(&threads, &thread, MIN(left, SHEAF_ROWS));
+        read_keys(recording, table, &ids, keys, count);
+        add_sheaf(recording, piling, find_thread(recording, thread), keys, count, columns);
     }
 }
 
@@ -295,8 +309,11 @@ static void add_thread_time(struct recording *recording, const struct row *row)
 static void add_rung(struct recording *recording, const struct rung_row *row)
 {
     struct process *process = recording_process(recording, row->process);
-    int64_t *lowest = tally_get(&process->rungs, recording_function(recording, row->function));
+    uint32_t function = recording_function(recording, row->function);
+    int64_t *lowest = tally_get(&recording->rungs, function);
     *lowest = MAX(*lowest, MIN(row->rung, RUNG_REMOVED));
+    if (row->rung >= RUNG_REMOVED)
+        tally_index(&process->removed, function);
 }
 
 static void end_process(struct recording *recording, const struct process_end_row *row)
@@ -329,7 +346,7 @@ static void add_member(struct recording *recording, const struct rank_row *row)
     ((struct tally *)tally_row(&recording->teams, process->team))->row_size = sizeof(double);
 }
 
-void recording_add(struct recording *recording, const struct row *row)
+static void add_row(struct recording *recording, const struct row *row)
 {
     switch (row->table) {
     case TABLE_MODULE:
@@ -352,12 +369,6 @@ void recording_add(struct recording *recording, const struct row *row)
         if (id_define(&recording->thread_ids, row->as.thread.id, recording->threads->len))
             append_thread(recording, &row->as.thread,
                           id_resolve(recording, &recording->process_ids, row->as.thread.process, PROCESS_LOST));
-        break;
-    case TABLE_CALLS:
-        add_calls_rows(recording, &row->as.calls, 1);
-        break;
-    case TABLE_PATH_TIME:
-        add_path_time_rows(recording, &row->as.path_time, 1);
         break;
     case TABLE_SITE:
         add_role(recording, &row->as.site);
@@ -389,15 +400,11 @@ void recording_add(struct recording *recording, const struct row *row)
 
 void recording_add_block(struct recording *recording, const struct row_block *block)
 {
-    if (block->table == TABLE_CALLS) {
-        add_calls_rows(recording, row_block_rows(block), block->count);
-    } else if (block->table == TABLE_PATH_TIME) {
-        add_path_time_rows(recording, row_block_rows(block), block->count);
-    } else if (block->table != TABLE_SITE_TIME && block->table != TABLE_MESSAGE_SIZE) {
-        for (size_t i = 0; i < block->count; i++) {
-            struct row row;
-            row_block_get(block, i, &row);
-            recording_add(recording, &row);
-        }
+    if (table_is_piled(block->table) || block->table == TABLE_SITE_TIME || block->table == TABLE_MESSAGE_SIZE)
+        return;
+    for (size_t i = 0; i < block->count; i++) {
+        struct row row;
+        row_block_get(block, i, &row);
+        add_row(recording, &row);
     }
 }

@@ -4,7 +4,6 @@
 
 #include "analysis/activity.h"
 #include "analysis/catalog.h"
-#include "store/reader.h"
 
 /* Indexes into a recording's arrays. The lost ones stand in for definitions that damage has taken. */
 enum {
@@ -52,7 +51,7 @@ struct process {
     int64_t start_ns;
     bool has_ended, has_calls;
     struct process_end_row end;
-    struct tally rungs; /* int64_t, by function: the lowest rung that it reached */
+    struct tally removed; /* its keys are the functions that lost their probes */
 
     /* If it has initialised MPI or OpenSHMEM: */
     bool is_member;
@@ -72,19 +71,25 @@ struct recording {
     bool keeps_recent;
     GArray *paths, *processes, *threads;
     struct id_map module_ids, function_ids, path_ids, process_ids, thread_ids;
+    struct tally rungs;              /* int64_t, by function: the lowest rung that it reached */
     GHashTable *roles;               /* by a call's name: CALL_LOCAL, or another role if it may wait */
     struct tally kinds, occurrences; /* tell the teams apart */
     struct tally teams;              /* struct tally of double, by function: its ranks' own time */
     bool refers_to_lost;             /* a row has referred to an id that is not defined */
 };
 
-struct row_block;
-
 struct recording *recording_new(struct catalog *catalog, bool keeps_recent);
 void recording_free(struct recording *recording);
 
-/* Takes the rows that define something or belong to a thread or process, and passes over the others. */
-void recording_add(struct recording *recording, const struct row *row);
+static inline bool table_is_piled(enum table table)
+{
+    return table == TABLE_CALLS || table == TABLE_PATH_TIME;
+}
+
+/* Takes all rows of such a table, which also stay to be read. */
+void recording_add_piled(struct recording *recording, const struct payload *payload, enum table table);
+
+/* Takes the other rows that define something or belong to a thread or process, and passes over the rest. */
 void recording_add_block(struct recording *recording, const struct row_block *block);
 void recording_forget_recent(struct recording *recording);
 

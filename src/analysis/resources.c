@@ -161,8 +161,7 @@ struct resources_collector *resources_collector_new(struct catalog *catalog)
 /* Hosts mostly have the same facts, so each text is kept once. */
 static const char *keep(const struct resources_collector *collector, const char *text)
 {
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return g_string_chunk_insert_const(collector->catalog->texts, valid);
+    return text_keep_once(collector->catalog->texts, text);
 }
 
 /* The file's host; NAME is for a file that has none yet. */

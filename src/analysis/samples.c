@@ -132,7 +132,7 @@ static void add_share_errors(struct splitter *splitter, const struct pool *pool)
         if (!usage->is_leaf && !usage->is_probed)
             usage->total_margin.above_bias += (pool->deeper.weight_ns - share->through.weight_ns) * pool->scale;
     }
-    tally_clear(&splitter->shares);
+    tally_empty(&splitter->shares);
     splitter->estimate->from_samples_ns += pool->deeper.weight_ns * pool->scale;
 }
 
@@ -273,7 +273,7 @@ static void weigh_usages(struct splitter *splitter, const GArray *samples)
         const struct share *share = tally_row(&splitter->shares, i);
         splitter->sampled_ns[splitter->shares.keys[i]] = share->through.weight_ns;
     }
-    tally_clear(&splitter->shares);
+    tally_empty(&splitter->shares);
 }
 
 static void split_pools(struct splitter *splitter, GArray *samples)
@@ -401,5 +401,6 @@ void estimate_from_samples(struct estimate *estimate, const struct activity *act
     add_loose_samples(&splitter, outside, 1);
     if (unknown->len > 0)
         add_samples_of_unknown_context(&splitter, unknown);
+    tally_clear(&splitter.shares);
     g_free(splitter.sampled_ns);
 }

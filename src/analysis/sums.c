@@ -51,7 +51,8 @@ static inline void add_usage(struct function_sums *sums, const struct usage *usa
 
 /* The same as add_usage(), for one that was timed throughout and never sampled, in a function that has run so before.
  */
-static inline bool add_plain_usage(struct function_sums *sums, const struct usage *usage, uint32_t process)
+static inline bool add_plain_usage(struct function_sums *restrict sums, const struct usage *restrict usage,
+                                   uint32_t process)
 {
     if (!usage->is_all_timed || usage->is_folded || usage->sample_count != 0 || !sums->is_probed || ran_unprobed(sums))
         return false;
@@ -61,8 +62,8 @@ static inline bool add_plain_usage(struct function_sums *sums, const struct usag
     calls->min_ns = (int64_t)MIN((uint64_t)calls->min_ns, (uint64_t)usage->calls.min_ns);
     calls->max_ns = MAX(calls->max_ns, usage->calls.max_ns);
     calls->total_ns += usage->calls.total_ns;
-    sums->total_ns += usage->total_ns;
     sums->self_ns += usage->self_ns;
+    sums->total_ns += usage->total_ns;
     margin_add(&sums->self_margin, &usage->self_margin);
     sums->has_inexact_self |= !usage->self_is_exact;
     sums->is_visible = true;

@@ -16,6 +16,16 @@ void tally_clear(struct tally *tally)
     *tally = (struct tally){.row_size = tally->row_size};
 }
 
+void tally_empty(struct tally *tally)
+{
+    /* Or else one large use would make each of many small ones pay for it. */
+    if (tally->count < tally->capacity / (GROWTH * GROWTH))
+        tally_clear(tally);
+    else if (tally->count > 0)
+        memset(tally->slots, 0, 2 * (size_t)tally->capacity * sizeof *tally->slots);
+    tally->count = 0;
+}
+
 /* The slot that holds KEY, or the empty one where it belongs. */
 static inline uint32_t *find_slot(const struct tally *tally, uint64_t key)
 {

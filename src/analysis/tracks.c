@@ -1,11 +1,17 @@
 #include "analysis/tracks.h"
 
+#include "analysis/catalog.h"
+
 #include <inttypes.h>
 #include <math.h>
 
 /* A file may hold any number. Within these, no sum or difference overflows. */
 #define TIME_LIMIT_NS (INT64_MAX / 4)
 #define VALUE_LIMIT 1e30
+
+enum {
+    FIRST_POINTS = 4
+};
 
 static void track_free(gpointer track)
 {
@@ -35,8 +41,7 @@ void tracks_free(struct tracks *tracks)
 
 static const char *keep(struct tracks *tracks, const char *text)
 {
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return g_string_chunk_insert_const(tracks->texts, valid);
+    return text_keep_once(tracks->texts, text);
 }
 
 static void name_track(struct tracks *tracks, struct sensor_track *track)
@@ -61,7 +66,7 @@ static void add_track(struct tracks *tracks, const struct track_row *row)
     *track = (struct sensor_track){.host = tracks->host,
                                    .row = {row->id, keep(tracks, row->name), keep(tracks, row->unit), row->kind,
                                            keep(tracks, row->sensor), keep(tracks, row->part), row->number, row->rank},
-                                   .points = g_array_new(FALSE, FALSE, sizeof(struct track_point)),
+                                   .points = g_array_sized_new(FALSE, FALSE, sizeof(struct track_point), FIRST_POINTS),
                                    .origin_unix_ns = tracks->file_origin_unix_ns};
     name_track(tracks, track);
     g_ptr_array_add(tracks->each, track);

@@ -2,6 +2,7 @@
 #ifndef SONDE_ANALYSIS_TREE_H
 #define SONDE_ANALYSIS_TREE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum {
@@ -34,6 +35,12 @@ static inline uint32_t tree_add(struct tree *tree, uint32_t parent, uint32_t fun
         tree_grow(tree);
     tree->nodes[tree->count] = (struct tree_node){.parent = parent, .function = function};
     return tree->count++;
+}
+
+/* Threads mostly have the same paths in the same order, so it pays to guess a node before it is looked up. */
+static inline bool tree_has_at(const struct tree *tree, uint32_t guess, uint32_t parent, uint32_t function)
+{
+    return guess < tree->count && tree->nodes[guess].parent == parent && tree->nodes[guess].function == function;
 }
 
 /* Links the children and sums the totals. */

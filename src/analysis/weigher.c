@@ -35,15 +35,6 @@ void weigher_forget_file(struct weigher *weigher)
     g_clear_pointer(&weigher->recording, recording_free);
 }
 
-void weigher_skip_unwanted(const struct weigher *weigher, struct payload *payload)
-{
-    payload_skip_column(payload, TABLE_PATH_TIME, offsetof(struct path_time_row, timed_calls));
-    if (!weigher->merger->options->focus)
-        payload_skip(payload, TABLE_EDGE);
-    if (!weigher->merger->options->lines)
-        payload_skip(payload, TABLE_HIT);
-}
-
 static void add_self_times(struct tally *self_ns, const struct estimate *estimate)
 {
     g_autofree double *times_ns = g_new0(double, estimate->usages->len + 1);
@@ -85,7 +76,7 @@ static void add_edges(struct weigher *weigher, const struct edge_row *rows, size
     }
 }
 
-void weigher_add(struct weigher *weigher, const struct row_block *block)
+static void add_block(struct weigher *weigher, const struct row_block *block)
 {
     if (block->table == TABLE_INTERVAL) {
         const struct interval_row *rows = row_block_rows(block);
@@ -99,6 +90,31 @@ void weigher_add(struct weigher *weigher, const struct row_block *block)
         add_edges(weigher, row_block_rows(block), block->count);
     } else {
         recording_add_block(weigher->recording, block);
+    }
+}
+
+void weigher_skip_unwanted(const struct weigher *weigher, struct payload *payload)
+{
+    if (!weigher->merger->options->focus)
+        payload_skip(payload, TABLE_EDGE);
+    if (!weigher->merger->options->lines)
+        payload_skip(payload, TABLE_HIT);
+}
+
+void weigher_add_chunk(struct weigher *weigher, struct payload *payload, block_taker *take, void *data)
+{
+    for (enum table table = 0; table < TABLE_COUNT; table++) {
+        bool has_regions = table == TABLE_CALLS && g_hash_table_size(weigher->recording->catalog->region_by_name) > 0;
+        if (table_is_piled(table)) {
+            recording_add_piled(weigher->recording, payload, table);
+            if (!has_regions)
+                payload_skip(payload, table);
+        }
+        while (payload->tables[table].rows_left > 0 && payload_next_block(payload, weigher->block)) {
+            add_block(weigher, weigher->block);
+            if (has_regions || !table_is_weighed(table))
+                take(data, weigher->block);
+        }
     }
 }
 

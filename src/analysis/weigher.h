@@ -10,7 +10,7 @@
 
 struct weigher {
     struct merger *merger;
-    struct row_block *block; /* room for its user */
+    struct row_block *block;
 
     /* Of one file: */
     struct recording *recording;
@@ -24,7 +24,11 @@ void weigher_close(struct weigher *weigher);
 
 /* Unless it ESTIMATES, it only keeps the file's definitions, for sums that come from elsewhere. */
 void weigher_begin_file(struct weigher *weigher, bool estimates);
-void weigher_add(struct weigher *weigher, const struct row_block *block);
+
+typedef void block_taker(void *data, const struct row_block *block);
+
+/* TAKE gets the blocks that are not weighed, and the calls if there are regions: these share out the energy. */
+void weigher_add_chunk(struct weigher *weigher, struct payload *payload, block_taker *take, void *data);
 
 /* Adds the file's threads to the profile. */
 void weigher_end_file(struct weigher *weigher, const char *host);

@@ -310,7 +310,7 @@ struct extract *extract_read(const char *run)
 {
     g_autoptr(GError) error = NULL;
     struct extract *extract = g_new0(struct extract, 1);
-    const struct profile_listener listener = {extract, see_row, see_thread, see_file_end, see_run_end};
+    const struct profile_listener listener = {extract, see_row, see_thread, see_file_end, see_run_end, {0}};
     struct profile *profile = profile_read(
         run, &(struct profile_options){.paths = true, .threads = true, .shapes = true, .listener = &listener}, &error);
     if (profile == NULL) {

@@ -371,5 +371,5 @@ static void end_run(void *data, struct facts *facts)
 
 struct profile_listener charm_reader_listener(struct charm_reader *reader)
 {
-    return (struct profile_listener){reader, add_row, NULL, end_file, end_run};
+    return (struct profile_listener){reader, add_row, NULL, end_file, end_run, reader->next->site_times};
 }

@@ -98,7 +98,7 @@ struct explanation *explanation_read(const char *run, const struct explanation_o
     struct gpu_reader *gpus = gpu_reader_new(&listener);
     const struct profile_listener gpu_listener = gpu_reader_listener(gpus);
     struct tee tee = {&gpu_listener, options->profile.listener};
-    const struct profile_listener both = {&tee, tee_row, tee_thread, tee_file, tee_run};
+    const struct profile_listener both = {&tee, tee_row, tee_thread, tee_file, tee_run, gpu_listener.site_times};
     profile_options.listener = tee.second ? &both : &gpu_listener;
     struct profile *profile = profile_read(run, &profile_options, error);
     table_reader_free(tables);

@@ -270,5 +270,5 @@ static void end_run(void *data, struct facts *facts)
 
 struct profile_listener openmp_reader_listener(struct openmp_reader *reader)
 {
-    return (struct profile_listener){reader, add_row, NULL, end_file, end_run};
+    return (struct profile_listener){reader, add_row, NULL, end_file, end_run, reader->next->site_times};
 }

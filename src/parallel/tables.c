@@ -21,8 +21,8 @@ struct member {
 };
 
 struct thread_site {
-    struct call_sums sums;
-    int64_t timed_calls;
+    int64_t calls, timed_calls, bytes;
+    double time_ns, variance_ns2;
 };
 
 struct source {
@@ -66,6 +66,17 @@ static void file_tables_release(struct file_tables *file)
     tally_clear(&file->calls);
     tally_clear(&file->traffic);
     g_array_unref(file->blocked);
+}
+
+/* The next file will need as much memory. */
+static void file_tables_reset(struct file_tables *file)
+{
+    tally_empty(&file->sites);
+    tally_empty(&file->members);
+    tally_empty(&file->calls);
+    tally_empty(&file->traffic);
+    g_array_set_size(file->blocked, 0);
+    file->end_ns = file->cpu_count = 0;
 }
 
 struct table_reader *table_reader_new(struct gatherer *gatherer)
@@ -156,16 +167,20 @@ static void end_rank(struct table_reader *reader, struct recording *recording, c
     }
 }
 
-static void add_site_time(struct table_reader *reader, struct recording *recording, const struct site_time_row *row)
+static void add_site_times(void *data, struct recording *recording, const struct site_time_row *rows, size_t count)
 {
-    uint64_t key = tally_pair(recording_thread(recording, row->thread), find_site(reader, recording, row->site));
-    struct thread_site *calls = tally_get(&reader->file.calls, key);
-    double variance_ns2 = fabs(row->time_variance_ns2) < MAX_VARIANCE_NS2 ? row->time_variance_ns2 : 0;
-    call_sums_add(&calls->sums,
-                  &(struct call_sums){.calls = row->calls,
-                                      .bytes = row->bytes,
-                                      .time = {.ns = (double)row->time_ns, .variance_ns2 = variance_ns2}});
-    calls->timed_calls = add_saturating(calls->timed_calls, row->timed_calls);
+    struct table_reader *reader = data;
+    reader->gatherer->catalog = recording->catalog;
+    uint32_t next = 0;
+    for (const struct site_time_row *row = rows; row < rows + count; row++) {
+        uint64_t key = tally_pair(recording_thread(recording, row->thread), find_site(reader, recording, row->site));
+        struct thread_site *sum = tally_get_next(&reader->file.calls, key, &next);
+        sum->calls = add_saturating(sum->calls, row->calls);
+        sum->timed_calls = add_saturating(sum->timed_calls, row->timed_calls);
+        sum->bytes = add_saturating(sum->bytes, row->bytes);
+        sum->time_ns += (double)row->time_ns;
+        sum->variance_ns2 += fabs(row->time_variance_ns2) < MAX_VARIANCE_NS2 ? row->time_variance_ns2 : 0;
+    }
 }
 
 static void add_traffic(struct table_reader *reader, struct recording *recording, const struct traffic_row *row)
@@ -217,9 +232,6 @@ static void add_row(void *data, struct recording *recording, const struct row *r
         break;
     case TABLE_RANK_END:
         end_rank(reader, recording, &row->as.rank_end);
-        break;
-    case TABLE_SITE_TIME:
-        add_site_time(reader, recording, &row->as.site_time);
         break;
     case TABLE_MESSAGE_SIZE:
         gather_size(reader->gatherer, find_site(reader, recording, row->as.message_size.site),
@@ -279,19 +291,23 @@ static void close_calls(struct table_reader *reader, const struct recording *rec
 {
     const struct file_tables *file = &reader->file;
     for (uint32_t i = 0; i < file->calls.count; i++) {
-        struct thread_site *calls = tally_row(&file->calls, i);
+        const struct thread_site *calls = tally_row(&file->calls, i);
         uint32_t thread = (uint32_t)(file->calls.keys[i] >> 32), site = (uint32_t)file->calls.keys[i];
         uint32_t process = g_array_index(recording->threads, struct thread, thread).process;
         struct mpi_rank *rank = rank_of_process(reader, process);
-        calls->sums.time.is_extrapolated = calls->timed_calls < calls->sums.calls;
-        gather_calls(reader->gatherer, rank, site, &calls->sums);
+        struct call_sums sums = {.calls = calls->calls,
+                                 .bytes = calls->bytes,
+                                 .time = {.ns = calls->time_ns,
+                                          .variance_ns2 = calls->variance_ns2,
+                                          .is_extrapolated = calls->timed_calls < calls->calls}};
+        gather_calls(reader->gatherer, rank, site, &sums);
         const struct member *member = tally_find(&file->members, process);
         struct mpi_calls *all = gathered_site(reader->gatherer, site);
         if (!member || member->thread != thread || !role_blocks(all->site.role))
             continue;
-        call_time_add(&rank->blocked, &calls->sums.time);
-        all->blocking_ns += calls->sums.time.ns;
-        rank->file_ns += all->site.role == CALL_FILE ? calls->sums.time.ns : 0;
+        call_time_add(&rank->blocked, &sums.time);
+        all->blocking_ns += sums.time.ns;
+        rank->file_ns += all->site.role == CALL_FILE ? sums.time.ns : 0;
     }
 }
 
@@ -336,8 +352,7 @@ static void end_file(void *data, const struct recording *recording, const char *
     close_calls(reader, recording);
     close_traffic(reader);
     close_blocked(reader, recording);
-    file_tables_release(&reader->file);
-    reader->file = file_tables_empty();
+    file_tables_reset(&reader->file);
 }
 
 static void end_run(void *data, struct facts *facts)
@@ -362,5 +377,5 @@ static void end_run(void *data, struct facts *facts)
 
 struct profile_listener table_reader_listener(struct table_reader *reader)
 {
-    return (struct profile_listener){reader, add_row, NULL, end_file, end_run};
+    return (struct profile_listener){reader, add_row, NULL, end_file, end_run, {reader, add_site_times}};
 }

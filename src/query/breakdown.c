@@ -74,6 +74,14 @@ static void add_site_time(struct reading *reading, struct recording *recording, 
     calls->timed_calls = add_saturating(calls->timed_calls, row->timed_calls);
 }
 
+static void add_site_times(void *data, struct recording *recording, const struct site_time_row *rows, size_t count)
+{
+    struct reading *reading = data;
+    reading->tables.site_times.add(reading->tables.site_times.data, recording, rows, count);
+    for (size_t i = 0; i < count; i++)
+        add_site_time(reading, recording, &rows[i]);
+}
+
 static void add_row(void *data, struct recording *recording, const struct row *row)
 {
     struct reading *reading = data;
@@ -86,8 +94,6 @@ static void add_row(void *data, struct recording *recording, const struct row *r
         int64_t role = row->as.site.role;
         *(enum call_role *)tally_get(&reading->roles, (uint64_t)row->as.site.id) =
             role >= 0 && role < CALL_ROLE_COUNT ? (enum call_role)role : CALL_MANAGEMENT;
-    } else if (row->table == TABLE_SITE_TIME) {
-        add_site_time(reading, recording, &row->as.site_time);
     }
 }
 
@@ -308,7 +314,8 @@ struct breakdown *breakdown_read(const char *run, struct room room, GError **err
         .path_sums = TALLY_OF(struct path_sum),
     };
     tree_reset(&reading.paths);
-    const struct profile_listener listener = {&reading, add_row, add_thread, end_file, end_run};
+    const struct profile_listener listener = {&reading, add_row, add_thread,
+                                              end_file, end_run, {&reading, add_site_times}};
     const struct profile_options options = {
         .lines = true, .shapes = true, .focus = FOCUS_ON_NOTHING, .listener = &listener};
     breakdown->profile = profile_read(run, &options, error);

@@ -1,11 +1,11 @@
 #include "store/batch.h"
 
 #include "store/schema.h"
+#include "store/varints.h"
 
 #include <string.h>
 
 enum {
-    VARINT_MAX_BYTES = 10,
     STRING_BLOCK_BYTES = 16384
 };
 
@@ -75,15 +75,6 @@ void batch_clear(struct batch *batch)
     g_string_chunk_clear(batch->strings);
 }
 
-static size_t varint_encode(uint64_t value, char bytes[VARINT_MAX_BYTES])
-{
-    size_t size = 0;
-    for (; value >= 0x80; value >>= 7)
-        bytes[size++] = (char)(value | 0x80);
-    bytes[size++] = (char)value;
-    return size;
-}
-
 static void put_varint(GString *out, uint64_t value)
 {
     for (; value >= 0x80; value >>= 7)
@@ -94,11 +85,6 @@ static void put_varint(GString *out, uint64_t value)
 static void put_string(GString *out, const char *text)
 {
     g_string_append_len(out, text, (gssize)strlen(text) + 1);
-}
-
-static uint64_t zigzag(uint64_t value)
-{
-    return (value << 1) ^ (0 - (value >> 63));
 }
 
 static void put_values(GString *out, const GArray *rows, size_t row_size, const struct column_schema *column)
@@ -113,7 +99,8 @@ static void put_values(GString *out, const GArray *rows, size_t row_size, const 
         uint64_t bits;
         memcpy(&bits, member, sizeof bits);
         /* A round number has its zeros in the low bytes; swapped, they cost nothing. */
-        put_varint(out, column->type == COLUMN_DOUBLE ? GUINT64_SWAP_LE_BE(bits) : zigzag(bits - previous));
+        put_varint(out, column->type == COLUMN_DOUBLE ? GUINT64_SWAP_LE_BE(bits)
+                                                      : zigzag_encode((int64_t)(bits - previous)));
         if (column->type == COLUMN_DELTA)
             previous = bits;
     }
@@ -132,8 +119,8 @@ static void put_table(GString *out, const GArray *rows, const struct table_schem
         put_varint(out, column->type);
         size_t start = out->len;
         put_values(out, rows, schema->row_size, column);
-        char size[VARINT_MAX_BYTES];
-        g_string_insert_len(out, (gssize)start, size, (gssize)varint_encode(out->len - start, size));
+        uint8_t size[VARINT_MAX_BYTES];
+        g_string_insert_len(out, (gssize)start, (char *)size, varint_put(size, out->len - start) - size);
     }
 }
 

@@ -1,5 +1,7 @@
 #include "store/chunk.h"
 
+#include "store/crc.h"
+
 #include <string.h>
 #include <zlib.h>
 
@@ -31,7 +33,9 @@ static uint64_t get_little_endian(const uint8_t *bytes, size_t size)
 
 uint32_t chunk_crc(const void *bytes, size_t size)
 {
-    return (uint32_t)crc32_z(0, bytes, size);
+    uint32_t crc;
+    size_t done = crc_of_start(bytes, size, &crc);
+    return (uint32_t)crc32_z(crc, (const uint8_t *)bytes + done, size - done);
 }
 
 void chunk_header_encode(const struct chunk_header *header, uint8_t bytes[CHUNK_HEADER_BYTES])

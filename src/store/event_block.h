@@ -7,6 +7,7 @@
 #define SONDE_STORE_EVENT_BLOCK_H
 
 #include "store/events.h"
+#include "store/varints.h"
 
 #include <glib.h>
 #include <stdbool.h>
@@ -17,7 +18,6 @@ enum {
     BLOCK_MAX_BYTES = 64 << 20,
     BLOCK_MAX_DETAILS = 1 << 20, /* of one call */
     BLOCK_GUESS_COUNT = 64,
-    VARINT_MAX_BYTES = 10,
 };
 
 /* The head of an event in the shapes: its kind, and which fields don't have their usual value. */
@@ -62,25 +62,6 @@ static inline struct guess *block_guess(struct block_context *context, unsigned 
 static inline bool event_is_detail(const struct event *event)
 {
     return event->kind >= EVENT_SEND;
-}
-
-static inline uint8_t *varint_put(uint8_t *next, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        *next++ = (uint8_t)(value | 0x80);
-    *next++ = (uint8_t)value;
-    return next;
-}
-
-/* Reads at most VARINT_MAX_BYTES, so the caller pads its bytes and checks for the end afterwards. */
-static inline uint64_t varint_take(const uint8_t **next)
-{
-    uint64_t byte = *(*next)++, value = byte & 0x7f;
-    for (unsigned shift = 7; byte >= 0x80 && shift < 64; shift += 7) {
-        byte = *(*next)++;
-        value |= (byte & 0x7f) << shift;
-    }
-    return value;
 }
 
 struct block_encoder;

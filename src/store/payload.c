@@ -2,31 +2,15 @@
 
 #include <string.h>
 
-enum {
-    VARINT_MAX_BYTES = 10,
-    COUNTED_BYTES = 240,
-};
-
 struct cursor {
     const uint8_t *next, *end;
 };
-
-/* The caller knows that the varint ends within the payload. One that is too long gives nonsense. */
-static uint64_t read_varint(const uint8_t **next)
-{
-    const uint8_t *at = *next;
-    uint64_t value = *at & 0x7f;
-    for (unsigned shift = 7; *at++ >= 0x80; shift += 7)
-        value |= (uint64_t)(*at & 0x7f) << (shift % 64);
-    *next = at;
-    return value;
-}
 
 static bool take_varint(struct cursor *cursor, uint64_t *value)
 {
     for (ptrdiff_t i = 0; i < VARINT_MAX_BYTES && i < cursor->end - cursor->next; i++) {
         if (cursor->next[i] < 0x80) {
-            *value = read_varint(&cursor->next);
+            *value = varint_read(&cursor->next);
             return true;
         }
     }
@@ -46,25 +30,11 @@ static bool take_string(struct cursor *cursor, const char **text)
 /* Every value ends in the only byte of its sort: a string in a zero, a number in a byte under 0x80. */
 static uint64_t count_values(const uint8_t *bytes, size_t size, enum column_type type)
 {
-    const uint64_t high_bits = 0x8080808080808080, ones = 0x0101010101010101;
+    if (type != COLUMN_STRING)
+        return varints_fastest()->count(bytes, bytes + size);
     uint64_t count = 0;
-    size_t i = 0;
-    /* A fixed length, so that the compiler does it with vectors. */
-    for (; type != COLUMN_STRING && i + COUNTED_BYTES <= size; i += COUNTED_BYTES) {
-        uint8_t continued = 0;
-        for (size_t at = 0; at < COUNTED_BYTES; at++)
-            continued += bytes[i + at] >> 7;
-        count += COUNTED_BYTES - continued;
-    }
-    for (; i + sizeof(uint64_t) <= size; i += sizeof(uint64_t)) {
-        uint64_t word;
-        memcpy(&word, bytes + i, sizeof word);
-        if (type == COLUMN_STRING)
-            word |= (word & ~high_bits) + ~high_bits;
-        count += (((~word & high_bits) >> 7) * ones) >> 56;
-    }
-    for (; i < size; i++)
-        count += type == COLUMN_STRING ? bytes[i] == 0 : bytes[i] < 0x80;
+    for (size_t i = 0; i < size; i++)
+        count += bytes[i] == 0;
     return count;
 }
 
@@ -127,7 +97,6 @@ bool payload_open(struct payload *payload, const uint8_t *bytes, size_t size)
 {
     memset(payload, 0, sizeof *payload);
     struct cursor cursor = {bytes, bytes + size};
-    payload->end = cursor.end;
     while (cursor.next < cursor.end) {
         if (!take_table(payload, &cursor)) {
             memset(payload, 0, sizeof *payload);
@@ -135,6 +104,16 @@ bool payload_open(struct payload *payload, const uint8_t *bytes, size_t size)
         }
     }
     return true;
+}
+
+static int64_t read_number(struct payload_column *column, int64_t absent)
+{
+    if (!column->next)
+        return absent;
+    uint64_t bits = column->previous + (uint64_t)zigzag_decode(varint_read(&column->next));
+    if (column->type == COLUMN_DELTA)
+        column->previous = bits;
+    return (int64_t)bits;
 }
 
 static void read_value(struct payload_column *column, const struct column_schema *schema, char *member)
@@ -146,17 +125,11 @@ static void read_value(struct payload_column *column, const struct column_schema
         *(const char **)member = text;
         return;
     }
-    uint64_t bits = (uint64_t)schema->absent;
-    if (column->next) {
-        bits = read_varint(&column->next);
-        if (column->type == COLUMN_DOUBLE)
-            bits = GUINT64_SWAP_LE_BE(bits);
-        else
-            bits = column->previous + ((bits >> 1) ^ (0 - (bits & 1)));
-        if (column->type == COLUMN_DELTA)
-            column->previous = bits;
-    }
-    memcpy(member, &bits, sizeof bits);
+    int64_t number = read_number(column, schema->absent);
+    if (schema->type == COLUMN_DOUBLE)
+        memcpy(member, &(double){number_as_double(number)}, sizeof(double));
+    else
+        memcpy(member, &number, sizeof number);
 }
 
 static void read_row(struct payload_table *table, enum table number, struct row *row)
@@ -192,87 +165,22 @@ bool payload_peek(const struct payload *payload, enum table table, struct row *r
     return true;
 }
 
-static inline uint64_t load_word(const uint8_t *bytes)
+void numbers_read(struct numbers *numbers, int64_t *values, size_t count)
 {
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return GUINT64_FROM_LE(word);
-}
-
-/* The varint in the low bytes of WORD, whose other bytes are zero. */
-static inline uint32_t join_septets(uint32_t word)
-{
-    word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
-    return (word & 0x3fff) | word >> 16 << 14;
-}
-
-static inline void store_value(char *member, uint64_t bits, enum column_type type, uint64_t *previous)
-{
-    bits = type == COLUMN_DOUBLE ? GUINT64_SWAP_LE_BE(bits) : (bits >> 1) ^ (0 - (bits & 1));
-    if (type == COLUMN_DELTA)
-        bits = *previous += bits;
-    memcpy(member, &bits, sizeof bits);
-}
-
-/* A bit for each of 64 bytes, set if a varint ends with it. */
-static inline uint64_t find_stops(const uint8_t *bytes)
-{
-    uint64_t stops = 0;
-#pragma GCC unroll 8
-    for (size_t i = 0; i < 8; i++)
-        stops |= ((~load_word(bytes + 8 * i) & 0x8080808080808080) * 0x0002040810204081) >> 56 << (8 * i);
-    return stops;
-}
-
-/*
- * The ends of many values are found at once, since a branch on each one's length would mostly be mispredicted, and
- * each would wait for the one before. Runs of single bytes, as most columns are, need not even that.
- */
-static inline __attribute__((always_inline)) void read_numbers(struct payload_column *column, enum column_type type,
-                                                               const uint8_t *end, char *member, size_t stride,
-                                                               size_t count)
-{
-    const uint8_t *next = column->next;
-    const char *last = member + count * stride;
-    uint64_t previous = column->previous;
-    while (member < last) {
-        if (end - next < 64 + 8) {
-            store_value(member, read_varint(&next), type, &previous);
-            member += stride;
-        } else if (type != COLUMN_DELTA && member + 8 * stride <= last &&
-                   load_word(next) == (next[0] & 0x7f) * UINT64_C(0x0101010101010101)) {
-            uint64_t same = next[0];
-#pragma GCC unroll 8
-            for (size_t i = 0; i < 8; i++, member += stride)
-                store_value(member, same, type, &previous);
-            next += 8;
-        } else if (member + 8 * stride <= last && (load_word(next) & 0x8080808080808080) == 0) {
-#pragma GCC unroll 8
-            for (size_t i = 0; i < 8; i++, member += stride)
-                store_value(member, next[i], type, &previous);
-            next += 8;
-        } else {
-            const uint8_t *base = next;
-            uint64_t stops = find_stops(base);
-            do {
-                uint32_t word = (uint32_t)load_word(next), ends = ~word & 0x80808080;
-                if (ends != 0) {
-                    store_value(member, join_septets(word & (ends ^ (ends - 1))), type, &previous);
-                } else {
-                    store_value(member, read_varint(&next), type, &previous);
-                    if (stops == 0) {
-                        member += stride;
-                        break;
-                    }
-                }
-                next = base + __builtin_ctzll(stops) + 1;
-                stops &= stops - 1;
-                member += stride;
-            } while (stops != 0 && member < last);
-        }
+    struct payload_column *column = &numbers->column;
+    if (!column->next) {
+        for (size_t i = 0; i < count; i++)
+            values[i] = numbers->absent;
+        return;
     }
-    column->next = next;
-    column->previous = previous;
+    column->next = varints_fastest()->read(column->next, numbers->end, values, count);
+    if (column->type != COLUMN_DELTA)
+        return;
+    uint64_t sum = column->previous;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < count; i++)
+        values[i] = (int64_t)(sum += (uint64_t)values[i]);
+    column->previous = sum;
 }
 
 bool payload_next_block(struct payload *payload, struct row_block *block)
@@ -283,19 +191,21 @@ bool payload_next_block(struct payload *payload, struct row_block *block)
     const struct table_schema *schema = &table_schemas[payload->current];
     size_t count = MIN(table->rows_left, ROW_BLOCK_ROWS), stride = schema->row_size;
     for (int i = 0; schema->columns[i].name; i++) {
-        struct payload_column *column = &table->columns[i];
         char *member = (char *)block->rows + schema->columns[i].offset;
-        if (column->is_skipped)
-            continue;
-        if (!column->next || column->type == COLUMN_STRING)
+        if (schema->columns[i].type == COLUMN_STRING) {
             for (size_t row = 0; row < count; row++)
-                read_value(column, &schema->columns[i], member + row * stride);
-        else if (column->type == COLUMN_INTEGER)
-            read_numbers(column, COLUMN_INTEGER, payload->end, member, stride, count);
-        else if (column->type == COLUMN_DELTA)
-            read_numbers(column, COLUMN_DELTA, payload->end, member, stride, count);
-        else
-            read_numbers(column, COLUMN_DOUBLE, payload->end, member, stride, count);
+                read_value(&table->columns[i], &schema->columns[i], member + row * stride);
+            continue;
+        }
+        int64_t values[ROW_BLOCK_ROWS];
+        struct numbers numbers = {table->columns[i], table->end, schema->columns[i].absent};
+        numbers_read(&numbers, values, count);
+        table->columns[i] = numbers.column;
+        for (size_t row = 0; schema->columns[i].type == COLUMN_DOUBLE && row < count; row++)
+            memcpy(&values[row], &(double){number_as_double(values[row])}, sizeof(double));
+#pragma GCC unroll 4
+        for (size_t row = 0; row < count; row++)
+            memcpy(member + row * stride, &values[row], sizeof *values);
     }
     block->table = payload->current;
     block->count = count;
@@ -303,10 +213,51 @@ bool payload_next_block(struct payload *payload, struct row_block *block)
     return true;
 }
 
-void payload_skip_column(struct payload *payload, enum table table, size_t offset)
+struct numbers payload_numbers(const struct payload *payload, enum table table, size_t offset)
 {
-    for (int i = 0; table_schemas[table].columns[i].name; i++)
-        payload->tables[table].columns[i].is_skipped |= table_schemas[table].columns[i].offset == offset;
+    int index = 0;
+    while (table_schemas[table].columns[index].offset != offset)
+        index++;
+    const struct payload_table *stored = &payload->tables[table];
+    return (struct numbers){stored->columns[index], stored->end, table_schemas[table].columns[index].absent};
+}
+
+static size_t count_equal_bytes(const uint8_t *first, const uint8_t *second, size_t limit)
+{
+    size_t count = 0;
+    while (count + sizeof(uint64_t) <= limit && memcmp(first + count, second + count, sizeof(uint64_t)) == 0)
+        count += sizeof(uint64_t);
+    while (count < limit && first[count] == second[count])
+        count++;
+    return count;
+}
+
+size_t numbers_read_run(struct numbers *numbers, int64_t *value, size_t limit)
+{
+    struct payload_column *column = &numbers->column;
+    const uint8_t *start = column->next;
+    *value = read_number(column, numbers->absent);
+    if (!start)
+        return limit;
+    if (column->type == COLUMN_DELTA && *start != 0)
+        return 1;
+    size_t size = (size_t)(column->next - start), room = (size_t)(numbers->end - column->next);
+    size_t repeats = count_equal_bytes(start, column->next, MIN((limit - 1) * size, room)) / size;
+    column->next += repeats * size;
+    return 1 + repeats;
+}
+
+struct packed_numbers numbers_take_packed(struct numbers *numbers, size_t count, uint8_t *room)
+{
+    const uint8_t *start = numbers->column.next;
+    if (start && numbers->column.type != COLUMN_DELTA) {
+        numbers->column.next = varints_fastest()->pass(start, numbers->end, count);
+        return (struct packed_numbers){start, (size_t)(numbers->column.next - start)};
+    }
+    uint8_t *end = room;
+    for (size_t i = 0; i < count; i++)
+        end = varint_put(end, zigzag_encode(read_number(&numbers->column, numbers->absent)));
+    return (struct packed_numbers){room, (size_t)(end - room)};
 }
 
 void row_block_get(const struct row_block *block, size_t index, struct row *row)

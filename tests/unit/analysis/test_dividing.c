@@ -89,7 +89,7 @@ static char *describe(const char *run, const struct profile_options *options)
 static void assert_same_in_one_pass(const char *run, struct profile_options options)
 {
     g_autofree char *digested = describe(run, &options);
-    options.listener = &(struct profile_listener){NULL, ignore_row, ignore_thread, ignore_file, ignore_run};
+    options.listener = &(struct profile_listener){NULL, ignore_row, ignore_thread, ignore_file, ignore_run, {0}};
     g_autofree char *passed = describe(run, &options);
     assert_string_equal(digested, passed);
 }
