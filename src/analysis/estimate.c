@@ -34,6 +34,7 @@ void estimate_free(struct estimate *estimate)
     g_array_unref(estimate->paths_seen);
     g_array_unref(estimate->doubtful);
     g_free(estimate->functions);
+    g_free(estimate->merged);
     g_free(estimate);
 }
 

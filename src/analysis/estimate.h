@@ -44,6 +44,8 @@ struct estimate {
     GArray *doubtful;   /* uint32_t: the usages whose calls may not all be timed */
     guint seen_count;
     guint room; /* of `functions` */
+    /* Once it is added to a profile: by node, the profile's, of which there are `merged_count`. */
+    uint32_t *merged, merged_count;
 };
 
 struct estimate *estimate_new(void);

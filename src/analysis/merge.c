@@ -97,12 +97,12 @@ uint32_t merger_node(struct merger *merger, uint32_t parent, uint32_t function)
     return *known;
 }
 
-/* Returns the profile's node for each of the estimate's. The caller frees them. */
-static uint32_t *add_paths(struct merger *merger, const struct estimate *estimate)
+static void add_paths(struct merger *merger)
 {
+    struct estimate *estimate = merger->estimate;
     struct tree *paths = &merger->profile->paths;
     double *heaviest_ns = merger_make_room(merger, estimate->tree.count);
-    uint32_t *merged = g_new(uint32_t, estimate->tree.count);
+    uint32_t *merged = estimate->merged = g_renew(uint32_t, estimate->merged, estimate->tree.capacity);
     const struct tree_node *nodes = estimate->tree.nodes;
     const uint32_t *functions = estimate->functions;
     struct tree known = *paths; /* which no store can alter, as the compiler can see */
@@ -118,7 +118,7 @@ static uint32_t *add_paths(struct merger *merger, const struct estimate *estimat
         heaviest_ns[own] = MAX(heaviest_ns[own], nodes[at].total_ns);
     }
     merger->profile->paths_are_estimated |= estimate->has_unknown_context;
-    return merged;
+    estimate->merged_count = paths->count;
 }
 
 /* What a function's loops do, or what lies beside it, says nothing about its callees. */
@@ -247,9 +247,9 @@ static void add_thread(struct merger *merger, struct recording *recording, const
     };
     sums_add_estimate(sums_of(merger, 0), estimate, merger->process_serial, &part.name,
                       rank->is_plain && process->rank >= 0);
-    g_autofree uint32_t *merged = add_paths(merger, estimate);
+    add_paths(merger);
     if (process->is_member && thread == &g_array_index(recording->threads, struct thread, process->main_thread))
-        own_time_add(rank->owners, process, estimate, merged);
+        own_time_add(rank->owners, process, estimate);
     const struct profile_listener *listener = merger->options->listener;
     if (listener && listener->add_thread)
         listener->add_thread(listener->data, thread, estimate);

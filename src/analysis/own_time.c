@@ -126,10 +126,9 @@ static void settle_error(struct own_time *own, const struct usage *usage)
 }
 
 /* Until now, the functions in DEAREST are usages. */
-static void add_errors(const struct owners *owners, struct own_time *dearest, const struct estimate *estimate,
-                       const uint32_t *merged)
+static void add_errors(const struct owners *owners, struct own_time *dearest, const struct estimate *estimate)
 {
-    const uint32_t *of_node = (const uint32_t *)(void *)owners->of_node->data;
+    const uint32_t *of_node = (const uint32_t *)(void *)owners->of_node->data, *merged = estimate->merged;
     uint8_t *places = owners->places;
     for (int i = 0; i < RANK_FUNCTIONS && dearest[i].time_ns > 0; i++)
         places[estimate->functions[dearest[i].function] + 1] = (uint8_t)(i + 1);
@@ -147,10 +146,9 @@ static void add_errors(const struct owners *owners, struct own_time *dearest, co
     }
 }
 
-void own_time_add(struct owners *owners, struct process *process, const struct estimate *estimate,
-                  const uint32_t *merged)
+void own_time_add(struct owners *owners, struct process *process, const struct estimate *estimate)
 {
-    const uint32_t *of_node = find_owners(owners), *functions = estimate->functions;
+    const uint32_t *of_node = find_owners(owners), *functions = estimate->functions, *merged = estimate->merged;
     const struct tree_node *nodes = estimate->tree.nodes;
     double *times_ns = owners->times_ns;
 #pragma GCC unroll 4
@@ -165,5 +163,5 @@ void own_time_add(struct owners *owners, struct process *process, const struct e
         *(double *)tally_get_next(team, functions[i], &next) += time_ns;
         keep_if_among_dearest(process->dearest, (struct own_time){i, time_ns, 0});
     }
-    add_errors(owners, process->dearest, estimate, merged);
+    add_errors(owners, process->dearest, estimate);
 }

@@ -8,12 +8,8 @@
 struct owners *owners_new(struct recording *recording, const struct tree *paths);
 void owners_free(struct owners *owners);
 
-/*
- * Sets PROCESS's dearest functions from ESTIMATE, which is of its main thread, and adds all of them to its team's.
- * MERGED gives the profile's node for each of the estimate's.
- */
-void own_time_add(struct owners *owners, struct process *process, const struct estimate *estimate,
-                  const uint32_t *merged);
+/* Sets PROCESS's dearest functions from the merged ESTIMATE of its main thread, and adds all of them to its team's. */
+void own_time_add(struct owners *owners, struct process *process, const struct estimate *estimate);
 
 /* Whether MODULE is MPI or OpenSHMEM, or a part of them. */
 bool module_is_mpi(const struct module *module);

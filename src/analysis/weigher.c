@@ -68,10 +68,12 @@ static void end_interval(struct weigher *weigher)
 
 static void add_edges(struct weigher *weigher, const struct edge_row *rows, size_t count)
 {
+    uint32_t next = 0;
     for (const struct edge_row *row = rows; row < rows + count; row++) {
         uint32_t caller = row->caller == 0 ? 0 : recording_function(weigher->recording, row->caller);
         uint32_t callee = recording_function(weigher->recording, row->callee);
-        int64_t *timed_calls = tally_get(&weigher->merger->profile->timed_calls, tally_pair(caller, callee));
+        int64_t *timed_calls =
+            tally_get_next(&weigher->merger->profile->timed_calls, tally_pair(caller, callee), &next);
         *timed_calls = add_saturating(*timed_calls, row->timed_calls);
     }
 }

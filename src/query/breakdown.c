@@ -21,27 +21,51 @@ struct open_process {
 };
 
 struct path_sum {
+    uint32_t node, parent; /* in the profile's paths */
     double self_ns, total_ns;
+};
+
+/* Rows by a small key, in order of arrival. It is filled for each process, where a tally would take far longer. */
+struct sheet {
+    GArray *rows;   /* with room for one for each key */
+    GArray *places; /* uint32_t, by key: its row's index plus one, or 0 */
+    uint32_t count;
 };
 
 struct reading {
     struct breakdown *breakdown;
     struct room room;
     struct profile_listener tables;
-    struct tree paths;
-    struct tally nodes; /* uint32_t, by the pair of parent and function */
-    bool paths_are_estimated;
 
     /* Of one file: */
     struct tally roles;     /* enum call_role, by a site's id */
     struct tally calls;     /* struct thread_calls, by thread */
     struct tally processes; /* struct open_process, by process */
+    GArray *categories;     /* enum category, by function */
 
     /* Of the process whose threads are being added: */
     uint32_t process;
-    struct tally functions; /* struct part_function, by function */
-    struct tally path_sums; /* struct path_sum, by node; a parent comes before its children */
+    struct sheet functions; /* struct part_function, by function */
+    struct sheet path_sums; /* struct path_sum, by node; a parent comes before its children */
 };
+
+static struct sheet sheet_new(guint row_size)
+{
+    return (struct sheet){g_array_new(FALSE, FALSE, row_size), g_array_new(FALSE, TRUE, sizeof(uint32_t)), 0};
+}
+
+static void sheet_release(struct sheet *sheet)
+{
+    g_array_unref(sheet->rows);
+    g_array_unref(sheet->places);
+}
+
+/* Returns the places. */
+static uint32_t *sheet_make_room(struct sheet *sheet, guint key_count)
+{
+    g_array_set_size(sheet->rows, key_count);
+    return (uint32_t *)(void *)g_array_set_size(sheet->places, key_count)->data;
+}
 
 static struct open_process *open_process(struct reading *reading, uint32_t process)
 {
@@ -103,34 +127,42 @@ static int compare_functions(const void *a, const void *b)
     return (first->total_ns < second->total_ns) - (first->total_ns > second->total_ns);
 }
 
-/* The one of COUNT times that would be at INDEX if they were sorted, the longest first. It rearranges them. */
-static double select_time(double *times_ns, size_t count, size_t index)
+/* Keeps the COUNT longest times that it is offered, the shortest of them first. Most are turned away at once. */
+static inline void heap_offer(double *heap_ns, size_t count, double time_ns)
 {
-    for (size_t first = 0, end = count;;) {
-        double pivot = times_ns[first + (end - first) / 2];
-        size_t longer = first, shorter = end;
-        for (size_t at = first; at < shorter;) {
-            double time_ns = times_ns[at];
-            size_t other = time_ns > pivot ? longer++ : time_ns < pivot ? --shorter : at;
-            times_ns[at] = times_ns[other];
-            times_ns[other] = time_ns;
-            at += !(time_ns < pivot);
-        }
-        if (index >= longer && index < shorter)
-            return pivot;
-        *(index < longer ? &end : &first) = index < longer ? longer : shorter;
+    if (time_ns <= heap_ns[0])
+        return;
+    size_t at = 0;
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && heap_ns[child + 1] < heap_ns[child];
+        if (heap_ns[child] >= time_ns)
+            break;
+        heap_ns[at] = heap_ns[child];
     }
+    heap_ns[at] = time_ns;
 }
 
-static void keep_functions(struct process_part *part, struct tally *functions, guint limit)
+/* The time at OFFSET in SHEET's rows that would be at INDEX if they were sorted, the longest first. */
+static double select_time(const struct sheet *sheet, size_t offset, size_t index)
 {
+    g_autofree double *heap_ns = g_new(double, index + 1);
+    for (size_t i = 0; i <= index; i++)
+        heap_ns[i] = -INFINITY;
+    size_t row_size = g_array_get_element_size(sheet->rows);
+    for (size_t i = 0; i < sheet->count; i++)
+        heap_offer(heap_ns, index + 1, G_STRUCT_MEMBER(double, sheet->rows->data, i *row_size + offset));
+    return heap_ns[0];
+}
+
+/* Empties FUNCTIONS. */
+static void keep_functions(struct process_part *part, struct sheet *functions, guint limit)
+{
+    struct part_function *all = (struct part_function *)(void *)functions->rows->data;
+    for (uint32_t i = 0; i < functions->count; i++)
+        g_array_index(functions->places, uint32_t, all[i].function) = 0;
     part->lacks_functions = functions->count > limit;
     if (part->lacks_functions) {
-        struct part_function *all = tally_row(functions, 0);
-        g_autofree double *totals_ns = g_new(double, functions->count);
-        for (uint32_t i = 0; i < functions->count; i++)
-            totals_ns[i] = all[i].total_ns;
-        double least_ns = select_time(totals_ns, functions->count, limit - 1);
+        double least_ns = select_time(functions, offsetof(struct part_function, total_ns), limit - 1);
         size_t count = 0;
         for (uint32_t i = 0; i < functions->count; i++)
             if (all[i].total_ns >= least_ns)
@@ -138,36 +170,30 @@ static void keep_functions(struct process_part *part, struct tally *functions, g
         qsort(all, count, sizeof *all, compare_functions);
     }
     part->function_count = MIN(functions->count, limit);
-    GArray *kept = g_array_sized_new(FALSE, FALSE, functions->row_size, part->function_count);
-    part->functions = (void *)g_array_free(g_array_append_vals(kept, functions->rows, part->function_count), FALSE);
+    GArray *kept = g_array_sized_new(FALSE, FALSE, sizeof *all, part->function_count);
+    part->functions = (void *)g_array_free(g_array_append_vals(kept, all, part->function_count), FALSE);
+    functions->count = 0;
 }
 
-/* The total time of the dearest path for which there is no room; negative if there is room for all. */
-static double find_path_threshold_ns(const struct tally *sums, guint limit)
+/* Empties SUMS. */
+static void keep_paths(struct process_part *part, struct sheet *sums, guint limit)
 {
-    if (sums->count <= limit)
-        return -1;
-    g_autofree double *totals_ns = g_new(double, sums->count);
-    for (uint32_t i = 0; i < sums->count; i++)
-        totals_ns[i] = ((const struct path_sum *)tally_row(sums, i))->total_ns;
-    return select_time(totals_ns, sums->count, limit);
-}
-
-static void keep_paths(struct process_part *part, const struct reading *reading, guint limit)
-{
-    const struct tally *sums = &reading->path_sums;
-    double threshold_ns = find_path_threshold_ns(sums, limit);
+    struct path_sum *all = (struct path_sum *)(void *)sums->rows->data;
+    uint32_t *places = (uint32_t *)(void *)sums->places->data;
+    /* That of the dearest path for which there is no room. */
+    double threshold_ns = sums->count > limit ? select_time(sums, offsetof(struct path_sum, total_ns), limit) : -1;
     part->lacks_paths = threshold_ns > 0;
     part->paths = g_new(struct path_part, MIN(sums->count, limit));
     for (uint32_t i = sums->count; i-- > 0;) {
-        const struct path_sum *sum = tally_row(sums, i);
-        struct path_part kept = {(uint32_t)sums->keys[i], (float)sum->self_ns};
-        struct path_sum *parent = tally_find(sums, reading->paths.nodes[kept.node].parent);
-        if (sum->total_ns <= threshold_ns && parent)
-            parent->self_ns += sum->self_ns;
+        const struct path_sum *sum = &all[i];
+        uint32_t parent = places[sum->parent];
+        if (sum->total_ns <= threshold_ns && parent != 0)
+            all[parent - 1].self_ns += sum->self_ns;
         else if (sum->total_ns > threshold_ns && sum->self_ns > 0)
-            part->paths[part->path_count++] = kept;
+            part->paths[part->path_count++] = (struct path_part){sum->node, (float)sum->self_ns};
+        places[sum->node] = 0;
     }
+    sums->count = 0;
 }
 
 static void close_process(struct reading *reading, const struct recording *recording)
@@ -179,58 +205,67 @@ static void close_process(struct reading *reading, const struct recording *recor
     guint sharers = (guint)MAX(expected, 1);
     struct process_part *part = &open_process(reading, reading->process)->part;
     keep_functions(part, &reading->functions, MAX(reading->room.functions / sharers, 1));
-    keep_paths(part, reading, MAX(reading->room.paths / sharers, 1));
-    tally_clear(&reading->functions);
-    tally_clear(&reading->path_sums);
+    keep_paths(part, &reading->path_sums, MAX(reading->room.paths / sharers, 1));
 }
 
-static void add_functions(struct reading *reading, const struct estimate *estimate)
+static void add_functions(struct sheet *functions, const struct estimate *estimate)
 {
+    uint32_t *places = sheet_make_room(functions, estimate->recording->catalog->functions->len);
+    struct part_function *all = (struct part_function *)(void *)functions->rows->data;
     for (guint i = 0; i < estimate->usages->len; i++) {
         const struct usage *usage = estimate_usage(estimate, i);
-        if (catalog_function(estimate->recording->catalog, usage->function)->is_region)
+        if (usage->is_region)
             continue;
-        struct part_function *function = tally_get(&reading->functions, usage->function);
-        function->function = usage->function;
+        if (places[usage->function] == 0) {
+            all[functions->count] = (struct part_function){.function = usage->function};
+            places[usage->function] = ++functions->count;
+        }
+        struct part_function *function = &all[places[usage->function] - 1];
         function->calls = add_saturating(function->calls, usage->calls.calls);
         function->self_ns += usage->self_ns;
         function->total_ns += usage->total_ns;
     }
 }
 
-static void add_paths(struct reading *reading, const struct estimate *estimate)
+static void add_paths(struct sheet *sums, const struct estimate *estimate)
 {
-    g_autofree uint32_t *merged = g_new0(uint32_t, estimate->tree.count);
+    uint32_t *places = sheet_make_room(sums, estimate->merged_count);
+    struct path_sum *all = (struct path_sum *)(void *)sums->rows->data;
     for (uint32_t at = 1; at < estimate->tree.count; at++) {
         const struct tree_node *node = &estimate->tree.nodes[at];
-        uint32_t function = estimate_usage_at(estimate, at)->function;
-        uint32_t *known = tally_get(&reading->nodes, tally_pair(merged[node->parent], function));
-        if (*known == TREE_ROOT)
-            *known = tree_add(&reading->paths, merged[node->parent], function);
-        merged[at] = *known;
-        reading->paths.nodes[*known].self_ns += node->self_ns;
-        struct path_sum *sum = tally_get(&reading->path_sums, *known);
-        sum->self_ns += node->self_ns;
-        sum->total_ns += node->total_ns;
+        uint32_t own = estimate->merged[at];
+        if (places[own] == 0) {
+            all[sums->count] = (struct path_sum){.node = own, .parent = estimate->merged[node->parent]};
+            places[own] = ++sums->count;
+        }
+        all[places[own] - 1].self_ns += node->self_ns;
+        all[places[own] - 1].total_ns += node->total_ns;
     }
-    reading->paths_are_estimated |= estimate->has_unknown_context;
+}
+
+static const enum category *find_categories(GArray *categories, const struct catalog *catalog)
+{
+    while (categories->len < catalog->functions->len) {
+        enum category category = category_of_function(catalog, categories->len);
+        g_array_append_val(categories, category);
+    }
+    return (const enum category *)(void *)categories->data;
 }
 
 /* The time in numerical libraries and in what they call, less that in MPI, as ScaLAPACK's is. */
-static void add_library_time(struct open_process *open, const struct breakdown *breakdown,
+static void add_library_time(struct open_process *open, const enum category *categories,
                              const struct estimate *estimate)
 {
     g_autofree enum category *within = g_new0(enum category, estimate->tree.count);
     for (uint32_t at = 1; at < estimate->tree.count; at++) {
         const struct tree_node *node = &estimate->tree.nodes[at];
-        const struct usage *usage = estimate_usage_at(estimate, at);
-        enum category own = category_of_function(breakdown->gatherer.catalog, usage->function);
+        enum category own = categories[estimate->functions[node->function]];
         bool takes_over =
             within[node->parent] != CATEGORY_MESSAGE && (own == CATEGORY_LIBRARY || own == CATEGORY_MESSAGE);
         within[at] = takes_over ? own : within[node->parent];
         if (within[at] == CATEGORY_LIBRARY && node->self_ns > 0) {
             open->library_ns += node->self_ns;
-            open->part.is_estimated |= !usage->self_is_exact;
+            open->part.is_estimated |= !estimate_usage_at(estimate, at)->self_is_exact;
         }
     }
 }
@@ -241,13 +276,13 @@ static void add_thread(void *data, const struct thread *thread, const struct est
     if (thread->process != reading->process)
         close_process(reading, estimate->recording);
     reading->process = thread->process;
-    add_functions(reading, estimate);
-    add_paths(reading, estimate);
+    add_functions(&reading->functions, estimate);
+    add_paths(&reading->path_sums, estimate);
     struct open_process *open = open_process(reading, thread->process);
     const struct thread *threads = (const struct thread *)estimate->recording->threads->data;
     if (open->main_thread != THREAD_LOST ? thread == threads + open->main_thread : thread->number == 0) {
         open->alive_ns = estimate->alive_ns;
-        add_library_time(open, reading->breakdown, estimate);
+        add_library_time(open, find_categories(reading->categories, estimate->recording->catalog), estimate);
     }
 }
 
@@ -273,6 +308,7 @@ static void end_file(void *data, const struct recording *recording, const char *
         part.time_ns[CATEGORY_LIBRARY] = open->library_ns;
         g_array_append_val(reading->breakdown->processes, part);
     }
+    g_array_set_size(reading->categories, 0);
     tally_clear(&reading->roles);
     tally_clear(&reading->calls);
     tally_clear(&reading->processes);
@@ -306,31 +342,24 @@ struct breakdown *breakdown_read(const char *run, struct room room, GError **err
         .breakdown = breakdown,
         .room = room,
         .tables = table_reader_listener(tables),
-        .nodes = TALLY_OF(uint32_t),
         .roles = TALLY_OF(enum call_role),
         .calls = TALLY_OF(struct thread_calls),
         .processes = TALLY_OF(struct open_process),
-        .functions = TALLY_OF(struct part_function),
-        .path_sums = TALLY_OF(struct path_sum),
+        .categories = g_array_new(FALSE, FALSE, sizeof(enum category)),
+        .functions = sheet_new(sizeof(struct part_function)),
+        .path_sums = sheet_new(sizeof(struct path_sum)),
     };
-    tree_reset(&reading.paths);
     const struct profile_listener listener = {&reading, add_row, add_thread,
                                               end_file, end_run, {&reading, add_site_times}};
     const struct profile_options options = {
-        .lines = true, .shapes = true, .focus = FOCUS_ON_NOTHING, .listener = &listener};
+        .paths = true, .lines = true, .shapes = true, .focus = FOCUS_ON_NOTHING, .listener = &listener};
     breakdown->profile = profile_read(run, &options, error);
     table_reader_free(tables);
-    tally_clear(&reading.nodes);
-    if (!breakdown->profile) {
-        tree_release(&reading.paths);
-        breakdown_free(breakdown);
-        return NULL;
-    }
-    /* The processes' paths refer to these nodes. */
-    tree_release(&breakdown->profile->paths);
-    tree_sum(&reading.paths);
-    breakdown->profile->paths = reading.paths;
-    breakdown->profile->paths_are_estimated = reading.paths_are_estimated;
+    g_array_unref(reading.categories);
+    sheet_release(&reading.functions);
+    sheet_release(&reading.path_sums);
+    if (!breakdown->profile)
+        g_clear_pointer(&breakdown, breakdown_free);
     return breakdown;
 }
 

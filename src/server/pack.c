@@ -226,7 +226,9 @@ static void add_comparisons(struct packer *packer)
     guint count = packer->site->subjects->len;
     bool has_all = count <= (guint)MOST_FREELY_COMPARED >> packer->level || count <= 2;
     packer->run = 0;
-    add(packer, "lineup", json_object());
+    /* The page does not ask for that of one run, which would have to be read once more. */
+    if (count > 1 || lineup_has_experiment(packer->site->lineup))
+        add(packer, "lineup", json_object());
     for (guint b = 0; b < count; b++) {
         int baseline = lineup_baseline(packer->site->lineup, b);
         for (guint a = 0; a < count; a++)
