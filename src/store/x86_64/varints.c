@@ -33,46 +33,64 @@ static inline size_t bytes_up_to_last(uint64_t stops)
     return (size_t)(64 - __builtin_clzll(stops));
 }
 
-/* Whether a value takes more than a lane's eight bytes. */
-static inline int has_long_value(uint64_t stops)
+/* Whether a value takes more than BYTES, which are 4 or 8. */
+static inline int has_longer_value(uint64_t stops, int bytes)
 {
     uint64_t continued = ~stops & (~UINT64_C(0) >> __builtin_clzll(stops));
-    continued &= continued >> 1;
-    continued &= continued >> 2;
-    return (continued & continued >> 4) != 0;
+    for (int length = 1; length < bytes; length *= 2)
+        continued &= continued >> length;
+    return continued != 0;
 }
 
-/* Each lane of WORDS starts with a varint. */
-TARGET static inline __m512i join_septets(__m512i words)
+/* Each byte holds its own index. */
+TARGET static inline __m512i byte_places(void)
 {
+    return _mm512_set_epi64(0x3f3e3d3c3b3a3938, 0x3736353433323130, 0x2f2e2d2c2b2a2928, 0x2726252423222120,
+                            0x1f1e1d1c1b1a1918, 0x1716151413121110, 0x0f0e0d0c0b0a0908, 0x0706050403020100);
+}
+
+/* Lanes of BYTES for the values from the FIRST on: each has its value's septets, joined by fours, and then zeros. */
+TARGET static inline __m512i gather_septets(__m512i window, __m512i starts, size_t first, int bytes)
+{
+    __m512i within = _mm512_and_si512(byte_places(), _mm512_set1_epi8((char)(bytes - 1)));
+    __m512i lane = _mm512_srli_epi16(_mm512_sub_epi8(byte_places(), within), bytes == 4 ? 2 : 3);
+    __m512i start = _mm512_permutexvar_epi8(_mm512_add_epi8(lane, _mm512_set1_epi8((char)first)), starts);
+    __m512i words = _mm512_permutexvar_epi8(_mm512_add_epi8(start, within), window);
     __m512i ends = _mm512_andnot_si512(words, _mm512_set1_epi8((char)0x80));
-    __m512i own = _mm512_xor_si512(ends, _mm512_sub_epi64(ends, _mm512_set1_epi64(1)));
-    __m512i septets = _mm512_and_si512(_mm512_and_si512(words, own), _mm512_set1_epi8(0x7f));
+    __m512i below =
+        bytes == 4 ? _mm512_sub_epi32(ends, _mm512_set1_epi32(1)) : _mm512_sub_epi64(ends, _mm512_set1_epi64(1));
+    __m512i septets = words & (ends ^ below) & _mm512_set1_epi8(0x7f);
     __m512i pairs = _mm512_maddubs_epi16(_mm512_set1_epi16((short)0x8001), septets);
-    __m512i halves = _mm512_madd_epi16(pairs, _mm512_set1_epi32(0x40000001));
-    return _mm512_or_si512(_mm512_and_si512(halves, _mm512_set1_epi64(UINT32_MAX)),
-                           _mm512_slli_epi64(_mm512_srli_epi64(halves, 32), 28));
+    return _mm512_madd_epi16(pairs, _mm512_set1_epi32(0x40000001));
 }
 
 TARGET static inline __m512i decode_zigzags(__m512i bits)
 {
-    return _mm512_xor_si512(_mm512_srli_epi64(bits, 1), _mm512_srai_epi64(_mm512_slli_epi64(bits, 63), 63));
+    return _mm512_srli_epi64(bits, 1) ^ _mm512_srai_epi64(_mm512_slli_epi64(bits, 63), 63);
 }
 
-/* The COUNT values that end at STOPS, eight at a time: each lane gets the eight bytes from its value's start. */
-TARGET static inline void read_window(__m512i window, uint64_t stops, int64_t *values, size_t count)
+/* The COUNT values of at most eight bytes, whose places in WINDOW are the bytes of STARTS. */
+TARGET static inline void read_long_values(__m512i window, __m512i starts, int64_t *values, size_t count)
 {
-    const int64_t ones = 0x0101010101010101;
-    const __m512i byte_in_lane = _mm512_set1_epi64(0x0706050403020100);
-    __m512i lane = _mm512_set_epi64(7 * ones, 6 * ones, 5 * ones, 4 * ones, 3 * ones, 2 * ones, ones, 0);
-    __m512i places = _mm512_add_epi8(_mm512_slli_epi64(lane, 3), byte_in_lane);
-    __m512i starts = _mm512_mask_compress_epi8(places, stops << 1 | 1, places);
     uint64_t wanted = low_bits(count);
-    for (; wanted != 0; wanted >>= LANES, values += LANES) {
-        __m512i sources = _mm512_add_epi8(_mm512_permutexvar_epi8(lane, starts), byte_in_lane);
-        __m512i bits = join_septets(_mm512_permutexvar_epi8(sources, window));
-        _mm512_mask_storeu_epi64(values, (__mmask8)wanted, decode_zigzags(bits));
-        lane = _mm512_add_epi8(lane, _mm512_set1_epi8(LANES));
+    for (size_t at = 0; at < count; at += LANES) {
+        __m512i halves = gather_septets(window, starts, at, 8);
+        __m512i bits = (halves & _mm512_set1_epi64(UINT32_MAX)) | _mm512_slli_epi64(_mm512_srli_epi64(halves, 32), 28);
+        _mm512_mask_storeu_epi64(values + at, (__mmask8)(wanted >> at), decode_zigzags(bits));
+    }
+}
+
+/* The same for values of at most four bytes. */
+TARGET static inline void read_short_values(__m512i window, __m512i starts, int64_t *values, size_t count)
+{
+    uint64_t wanted = low_bits(count);
+    for (size_t at = 0; at < count; at += (size_t)2 * LANES) {
+        __m512i bits = gather_septets(window, starts, at, 4);
+        __m512i all = _mm512_srli_epi32(bits, 1) ^ _mm512_srai_epi32(_mm512_slli_epi32(bits, 31), 31);
+        _mm512_mask_storeu_epi64(values + at, (__mmask8)(wanted >> at),
+                                 _mm512_cvtepi32_epi64(_mm512_castsi512_si256(all)));
+        _mm512_mask_storeu_epi64(values + at + LANES, (__mmask8)(wanted >> at >> LANES),
+                                 _mm512_cvtepi32_epi64(_mm512_extracti64x4_epi64(all, 1)));
     }
 }
 
@@ -100,10 +118,14 @@ TARGET static const uint8_t *read_by_vectors(const uint8_t *next, const uint8_t 
         if (found == WINDOW_BYTES) {
             read_single_bytes(next, values);
             next += WINDOW_BYTES;
-        } else if (stops == 0 || has_long_value(stops)) {
+        } else if (stops == 0 || has_longer_value(stops, 8)) {
             next = varints_portable.read(next, end, values, found);
         } else {
-            read_window(window, stops, values, found);
+            __m512i starts = _mm512_maskz_compress_epi8(stops << 1 | 1, byte_places());
+            if (has_longer_value(stops, 4))
+                read_long_values(window, starts, values, found);
+            else
+                read_short_values(window, starts, values, found);
             next += bytes_up_to_last(stops);
         }
         values += found;
