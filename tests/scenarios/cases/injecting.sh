@@ -15,8 +15,10 @@ slowed() {
 delays() {
     need_mpi "$1" mpi_slowed "$2"
     slowed --add-latency 15ms -- "${launch[@]}" "$program" latency 0.015
+    local unslowed='[]'
+    ! "mpirun.$1" --version | grep -Eq '^ *Version: +(4\.[2-9]|[5-9])' || unslowed='["persistent"]'
     check '.injection | .added_latency_s == 0.015 and .max_bandwidth == null and .ranks == $ranks and .messages > 300
-        and .collectives > 0 and .not_slowed == []' --argjson ranks "$2"
+        and .collectives > 0 and .not_slowed == $unslowed' --argjson ranks "$2" --argjson unslowed "$unslowed"
     [[ -z $(find run -name '.ranks*') ]] || fail "the ranks' roll call is left in the run: $(ls -A run)"
     need_mpi "$1" mpi_slowed
     slowed --max-bandwidth 5MB/s -- "${launch[@]}" "$program" bandwidth 5e6
