@@ -1,6 +1,7 @@
 /* When an index is made again, where it is kept, and what harm to it does. */
 #include "asking.h"
 
+#include "index/leaves.h"
 #include "plan/checksum.h"
 
 #include <fcntl.h>
@@ -220,34 +221,39 @@ static void flip_bit(const char *path, off_t offset, int bit)
     close(fd);
 }
 
+/* Returns whether it was found only by a question. */
+static bool damage_at(struct generated *run, off_t offset, bool cuts, char **expected)
+{
+    g_autofree char *path = run_path(run, "view.index");
+    g_unlink(path);
+    reopen(run, expected);
+    if (cuts)
+        assert_int_equal(truncate(path, offset), 0);
+    else
+        flip_bit(path, offset, (int)(offset % 8));
+    struct index *index = open_index(run);
+    g_autofree char *answers = ask_everything(index);
+    assert_int_equal(index_is_stale(index), !answers);
+    index_close(index);
+    if (answers)
+        assert_string_equal(answers, *expected);
+    else
+        assert_true(reopen(run, expected));
+    return !answers;
+}
+
 static void damage_never_gives_a_wrong_answer(void **state)
 {
-    struct generated *run = *state;
-    g_autofree char *expected = NULL, *path = run_path(run, "view.index");
-    write_run(run, 300);
-    reopen(run, &expected);
-    int found_late = 0;
-    struct stat status;
-    assert_int_equal(g_stat(path, &status), 0);
-    /* More densely at the start, so that some damage is in a leaf however the random program turns out. */
-    for (off_t offset = 0; offset < status.st_size; offset += MIN(status.st_size / 60, offset * 2 + 101)) {
-        g_unlink(path);
-        reopen(run, &expected);
-        if (offset % 5 == 4)
-            assert_int_equal(truncate(path, offset), 0);
-        else
-            flip_bit(path, offset, (int)(offset % 8));
-        struct index *index = open_index(run);
-        g_autofree char *answers = ask_everything(index);
-        assert_int_equal(index_is_stale(index), !answers);
-        index_close(index);
-        found_late += !answers;
-        if (answers)
-            assert_string_equal(answers, expected);
-        else
-            assert_true(reopen(run, &expected));
-    }
-    assert_true(found_late > 0);
+    g_autofree char *expected = NULL;
+    write_run(*state, 300);
+    struct index *index = open_index(*state);
+    int64_t third_ns = index->facts.start_ns + (index->facts.end_ns - index->facts.start_ns) / 3;
+    off_t size = (off_t)index->file_bytes,
+          asked = (off_t)leaf_at(index, leaves_search(index, 0, third_ns) - 1)->blob.offset;
+    index_close(index);
+    for (off_t offset = 0; offset < size; offset += MIN(size / 60, offset * 2 + 101))
+        damage_at(*state, offset, offset % 5 == 4, &expected);
+    assert_true(damage_at(*state, asked, false, &expected));
 }
 
 /* The sanitizers see any use of a number that was not checked. */
