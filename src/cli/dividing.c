@@ -24,7 +24,7 @@ const GOptionEntry dividing_force_option = {
     "divide", 0, 0, G_OPTION_ARG_NONE, &is_forced, "Under mpirun or srun, divide a trace even where that does not pay",
     NULL};
 const GOptionEntry dividing_verbose_option = {
-    "verbose", 0, 0, G_OPTION_ARG_NONE, &is_verbose, "Under mpirun or srun, say what each task has read", NULL};
+    "verbose", 0, 0, G_OPTION_ARG_NONE, &is_verbose, "Under mpirun or srun, say what each task has done", NULL};
 
 /* The contents of a file in /proc, whose words end in zeros; empty if it can't be read. */
 static GString *words_of(pid_t pid, const char *name)
@@ -126,7 +126,7 @@ static double seconds_of(struct timeval time)
 static void tell_of_squad(bool leads)
 {
     struct squad_summary squad = squad_summarise();
-    if (leads && squad.fault && *squad.fault)
+    if (leads && squad.fault)
         cli_fail(0, "task %u analysed the trace alone: %s", task.rank, squad.fault);
     else if (is_verbose && squad.size > 1)
         cli_fail(0, "task %u, one of %u that shared the trace, analysed %" PRId64 " events", task.rank, squad.size,

@@ -14,6 +14,7 @@
 enum {
     CONNECTING_US = 2 * 1000 * 1000,
     PROVING_S = 2,
+    QUEUEING_S = 20, /* the leader hears one proof at a time */
     NONCE_BYTES = 16,
     PROOF_BYTES = 32,
     SILENCE_S = 10, /* between the probes of a host that may be gone */
@@ -141,7 +142,7 @@ static int establish(int link, const struct door *door, bool is_leader)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
         setsockopt(link, options[i].level, options[i].name, &options[i].value, sizeof(int));
-    link_set_patience(link, PROVING_S);
+    link_set_patience(link, is_leader ? PROVING_S : QUEUEING_S);
     if (fcntl(link, F_SETFL, 0) == 0 && exchange_proofs(link, door, is_leader))
         return link;
     close(link);

@@ -24,7 +24,7 @@ struct door {
 /* Returns a descriptor that is readable when a task knocks, or -1. */
 int door_open(struct door *door);
 
-/* These two take a few seconds at the most. The first does not wait for a knock. */
+/* These two give up if the other end is silent. The first does not wait for a knock. */
 int link_admit(int listener, const struct door *door);
 int link_connect(const struct door *door);
 

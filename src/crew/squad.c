@@ -2,8 +2,11 @@
 
 #include "crew/link.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
+#include <signal.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -52,7 +55,7 @@ static struct squad *current;
 /* Of very many tasks only every Nth comes. */
 static guint stride_of(struct crew_task task)
 {
-    return (task.size + SQUAD_MEMBERS_MAX - 2) / (SQUAD_MEMBERS_MAX - 1);
+    return (task.size + SQUAD_MEMBERS_MAX - 1) / SQUAD_MEMBERS_MAX;
 }
 
 static struct greeting own_greeting(struct crew_task task)
@@ -114,16 +117,42 @@ static void take_guest(struct squad *squad, int link)
     g_mutex_unlock(&squad->mutex);
 }
 
-/* Until the listener is shut down. */
+/* Half of all descriptors are left for the work, to which a file that it can't open is a damaged one. */
+static bool has_spare_descriptor(int any)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    int lowest = fcntl(any, F_DUPFD_CLOEXEC, 0);
+    return lowest >= 0 && close(lowest) == 0 && (rlim_t)lowest < limit.rlim_cur / 2;
+}
+
+/* Until the listener is shut down, or there is no room for more. */
 static void *keep_door(void *data)
 {
     struct squad *squad = data;
-    for (struct pollfd knock = {squad->listener, POLLIN, 0}; !(knock.revents & ~POLLIN);) {
+    for (struct pollfd knock = {squad->listener, POLLIN, 0};
+         !(knock.revents & ~POLLIN) && has_spare_descriptor(squad->listener);) {
         int link = poll(&knock, 1, -1) > 0 ? link_admit(squad->listener, &squad->door) : -1;
         if (link >= 0)
             take_guest(squad, link);
     }
+    shutdown(squad->listener, SHUT_RDWR);
+    g_mutex_lock(&squad->mutex);
+    squad->expected = squad->arrived;
+    g_cond_signal(&squad->has_changed);
+    g_mutex_unlock(&squad->mutex);
     return NULL;
+}
+
+/* It takes no signal, or one that the command holds back would end the process. */
+static GThread *start_porter(struct squad *squad)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    GThread *porter = g_thread_try_new("door", keep_door, squad, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return porter;
 }
 
 static void close_door(struct squad *squad)
@@ -146,7 +175,7 @@ void squad_invite(struct crew *crew, enum squad_need need)
     squad->stride = stride_of(task);
     squad->expected = (task.size + squad->stride - 1) / squad->stride - (task.rank % squad->stride == 0);
     squad->listener = need != SQUAD_NOT_NEEDED ? door_open(&squad->door) : -1;
-    squad->porter = squad->listener >= 0 ? g_thread_try_new("door", keep_door, squad, NULL) : NULL;
+    squad->porter = squad->listener >= 0 ? start_porter(squad) : NULL;
     if (!squad->porter)
         close_door(squad);
     g_autoptr(GBytes) news = g_bytes_new(&squad->door, squad->porter ? sizeof squad->door : 0);

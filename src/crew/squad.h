@@ -56,7 +56,7 @@ guint squad_cores(const struct squad *squad, guint member);
 /* Whether it is to go on even where the leader would be quicker alone. */
 bool squad_is_forced(const struct squad *squad);
 
-/* Only the first FAULT is kept, and not copied; it is empty if the work was called off. On any thread. */
+/* Only the first FAULT is kept, and not copied. On any thread. */
 void squad_break(struct squad *squad, const char *fault);
 bool squad_is_broken(struct squad *squad);
 

@@ -194,7 +194,7 @@ void engine_run(struct engine *engine)
             break;
     }
     if (engine->squad && is_stopped(engine))
-        squad_break(engine->squad, "");
+        squad_break(engine->squad, "the first attempt at its index failed");
     followers_finish(engine);
     for (uint32_t i = 0; engine->witness && i < engine->worker_count; i++)
         sightings_hand_over(engine->workers[i]);

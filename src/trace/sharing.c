@@ -100,6 +100,9 @@ void sharing_begin(struct trace *trace, const char *run)
     parcel_put_piece(parcel, path ?: run, strlen(path ?: run));
     parcel_put_rows(parcel, functions);
     squad_broadcast(trace->squad, parcel);
+    FOR_EACH_FOLLOWER (member, trace->squad)
+        if (squad_receive(trace->squad, member, SQUAD_MAIN_LINE, parcel) && !parcel->data[0])
+            squad_break(trace->squad, "a task sees other files, or the run has grown");
 }
 
 bool sharing_has_failed(struct trace *trace)
@@ -141,12 +144,12 @@ static void follow_order(struct squad *squad, struct unpacking from, const struc
                                           .cores = (int)order.cores,
                                           .witness = order.has_witness ? witness : NULL};
     struct trace *trace = trace_define(run, &options, NULL);
-    if (trace && renumber_functions(trace, &order, parcel_take_piece(&from))) {
+    uint8_t agrees = trace && renumber_functions(trace, &order, parcel_take_piece(&from));
+    g_autoptr(GByteArray) answer = g_byte_array_append(g_byte_array_new(), &agrees, 1);
+    if (squad_send(squad, SQUAD_LEADER, SQUAD_MAIN_LINE, answer) && agrees) {
         trace->squad = squad;
         alignment_find(trace);
         trace_analysis_free(trace_analyse(trace));
-    } else {
-        squad_break(squad, "it sees other files than the leader");
     }
     trace_close(trace);
 }

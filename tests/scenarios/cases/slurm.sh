@@ -104,6 +104,14 @@ slurm_tasks_share_a_run() {
     [[ ! -e harm ]] || fail "a second launch ran in the first one's folder"
 }
 
+slurm_tasks_divide_a_trace() {
+    "$build/bench/generate_trace" --ranks 16 --hosts 4 --skew 1 --events 2e4 traced >/dev/null
+    capture "${wrapper[@]}" srun --ntasks=3 "$sonde" report traced --json --ranks --divide --verbose
+    check_status 0
+    "$sonde" report traced --json --ranks | cmp - out || fail "the tasks did not print what one process does"
+    (($(grep -c 'one of 3 that shared the trace, analysed [1-9]' err) == 3)) || fail "the trace was not divided"
+}
+
 slurm_values_stay_arguments() {
     local place
     for place in sbatch srun; do
@@ -199,8 +207,9 @@ slurm_refusals_are_explained() {
 scenario_slurm() {
     local part daemons=()
     start_slurm
-    for part in tasks_share_a_run values_stay_arguments has_slots_for_ranks queue_is_not_the_programs_time \
-        secrets_are_not_kept cancelled_job_is_not_counted starts_containers jobs_are_ended refusals_are_explained; do
+    for part in tasks_share_a_run tasks_divide_a_trace values_stay_arguments has_slots_for_ranks \
+        queue_is_not_the_programs_time secrets_are_not_kept cancelled_job_is_not_counted starts_containers \
+        jobs_are_ended refusals_are_explained; do
         echo "== $part, at $SECONDS s"
         "slurm_$part"
         wait_until queue_is ''

@@ -2,10 +2,13 @@
 #include "asking.h"
 
 #include "crew/link.h"
+#include "store/chunk.h"
 #include "trace/witness.h"
 
 #include <glib/gstdio.h>
 #include <poll.h>
+#include <signal.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,11 +20,12 @@ enum {
 static const char *program;
 static void *meeting_place; /* a struct generated, for its folder */
 static struct crew *crew;
-static GPid tasks[TASKS];
+static guint task_count;
+static GPid tasks[SQUAD_MEMBERS_MAX];
 
 static struct crew *join(const char *place, guint rank)
 {
-    return crew_join((struct crew_task){"launch", rank, TASKS}, (const char *[]){place, NULL});
+    return crew_join((struct crew_task){"launch", rank, task_count}, (const char *[]){place, NULL});
 }
 
 static void die_if(const char *fate, const char *moment)
@@ -53,12 +57,14 @@ static void settle(void *fate)
     die_if(fate, "settle");
 }
 
-/* FATE is empty, or where the task dies. */
+/* FATE is empty, where the task dies, or a host file that only the leader has read. */
 static int follow(const char *place, guint rank, char *fate)
 {
     crew = join(place, rank);
     struct squad *squad = squad_join(crew);
     die_if(fate, "muster");
+    if (g_path_is_absolute(fate))
+        g_unlink(fate);
     if (squad && *fate)
         trace_help(squad, &(struct trace_witness){fate, survey, begin, take, settle, NULL});
     else if (squad)
@@ -69,17 +75,24 @@ static int follow(const char *place, guint rank, char *fate)
 }
 
 /* The last task gets FATE. */
-static void start_tasks(enum squad_need need, const char *fate)
+static void start_so_many(guint count, enum squad_need need, const char *fate)
 {
+    task_count = count;
     assert_int_equal(run_set_up(&meeting_place), 0);
     const char *place = ((struct generated *)meeting_place)->folder;
     crew = join(place, 0);
     squad_invite(crew, need);
-    for (guint rank = 1; rank < TASKS; rank++) {
-        const char *words[] = {program, place, (char[]){(char)('0' + rank), 0}, rank == TASKS - 1 ? fate : "", NULL};
+    for (guint rank = 1; rank < count; rank++) {
+        g_autofree char *numbers = g_strdup_printf("%u %u", rank, count);
+        const char *words[] = {program, place, numbers, rank == count - 1 ? fate : "", NULL};
         assert_true(
             g_spawn_async(NULL, (char **)words, NULL, G_SPAWN_DO_NOT_REAP_CHILD, NULL, NULL, &tasks[rank], NULL));
     }
+}
+
+static void start_tasks(enum squad_need need, const char *fate)
+{
+    start_so_many(TASKS, need, fate);
 }
 
 static struct squad_summary end_tasks(int last_status)
@@ -87,10 +100,10 @@ static struct squad_summary end_tasks(int last_status)
     struct squad_summary summary = squad_summarise();
     squad_leave();
     crew_leave(crew);
-    for (guint rank = 1; rank < TASKS; rank++) {
+    for (guint rank = 1; rank < task_count; rank++) {
         int status = -1;
         assert_int_equal(waitpid(tasks[rank], &status, 0), tasks[rank]);
-        assert_int_equal(status, W_EXITCODE(rank == TASKS - 1 ? last_status : 0, 0));
+        assert_int_equal(status, W_EXITCODE(rank == task_count - 1 ? last_status : 0, 0));
     }
     run_tear_down(&meeting_place);
     return summary;
@@ -127,7 +140,7 @@ static void assert_same_analysis(const struct generated *run, int cores)
 
 static void assert_whole(struct squad_summary summary)
 {
-    assert_int_equal(summary.size, TASKS);
+    assert_int_equal(summary.size, task_count);
     assert_null(summary.fault);
 }
 
@@ -255,6 +268,60 @@ static void a_small_trace_stays_with_the_leader(void **state)
     assert_int_equal(end_tasks(0).size, 0);
 }
 
+static void the_leader_says_that_a_task_sees_other_files(void **state)
+{
+    const struct generated *run = *state;
+    write_many_paths(*state);
+    g_autoptr(GDir) entries = g_dir_open(run->folder, 0, NULL);
+    const char *name;
+    while (!g_str_has_suffix(name = g_dir_read_name(entries), HOST_FILE_SUFFIX))
+        continue;
+    g_autofree char *path = g_build_filename(run->folder, name, NULL);
+    start_so_many(2, SQUAD_IN_ANY_CASE, path);
+    assert_same_analysis(run, 1);
+    assert_non_null(strstr(end_tasks(0).fault, "other files"));
+}
+
+static void as_many_tasks_as_fit_all_take_part(void **state)
+{
+    (void)state;
+    start_so_many(SQUAD_MEMBERS_MAX, SQUAD_IN_ANY_CASE, "");
+    assert_non_null(squad_muster(SQUAD_MEMBERS_MAX));
+    assert_whole(end_tasks(0));
+}
+
+static void links_leave_descriptors_for_the_files(void **state)
+{
+    enum {
+        DESCRIPTORS = 24
+    };
+    write_many_paths(*state);
+    struct rlimit before;
+    getrlimit(RLIMIT_NOFILE, &before);
+    int lowest = dup(STDERR_FILENO);
+    close(lowest);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)lowest + DESCRIPTORS, before.rlim_max}), 0);
+    start_so_many(DESCRIPTORS / 2 + 2, SQUAD_IN_ANY_CASE, "");
+    squad_muster(2);
+    assert_same_analysis(*state, 1);
+    assert_in_range(end_tasks(0).size, 1, DESCRIPTORS / 4 + 1);
+    setrlimit(RLIMIT_NOFILE, &before);
+}
+
+/* It comes first, while there is no other thread. */
+static void the_door_takes_no_signal(void **state)
+{
+    (void)state;
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGUSR1);
+    start_tasks(SQUAD_IF_IT_PAYS, "");
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    kill(getpid(), SIGUSR1);
+    end_tasks(0);
+    assert_int_equal(sigtimedwait(&signals, NULL, &(struct timespec){0}), SIGUSR1);
+}
+
 static void *connect_to(void *door)
 {
     return GINT_TO_POINTER(link_connect(door));
@@ -280,14 +347,25 @@ static void both_ends_need_the_secret(void **state)
 
 int main(int argc, char **argv)
 {
-    if (argc == 4)
-        return follow(argv[1], (guint)(argv[2][0] - '0'), argv[3]);
+    if (argc == 4) {
+        guint rank = (guint)strtoul(argv[2], &argv[2], 10);
+        task_count = (guint)strtoul(argv[2], NULL, 10);
+        return follow(argv[1], rank, argv[3]);
+    }
     program = argv[0];
     const struct CMUnitTest tests[] = {
-        RUN_TEST(random_programs_give_the_same),       RUN_TEST(many_ranks_give_the_same),
-        RUN_TEST(senseless_traces_give_the_same),      RUN_TEST(a_backlog_is_dropped_alike),
-        RUN_TEST(the_index_gives_the_same_answers),    RUN_TEST(the_leader_begins_again_if_a_task_dies),
-        RUN_TEST(a_small_trace_stays_with_the_leader), cmocka_unit_test(both_ends_need_the_secret),
+        cmocka_unit_test(the_door_takes_no_signal),
+        RUN_TEST(random_programs_give_the_same),
+        RUN_TEST(many_ranks_give_the_same),
+        RUN_TEST(senseless_traces_give_the_same),
+        RUN_TEST(a_backlog_is_dropped_alike),
+        RUN_TEST(the_index_gives_the_same_answers),
+        RUN_TEST(the_leader_begins_again_if_a_task_dies),
+        RUN_TEST(a_small_trace_stays_with_the_leader),
+        RUN_TEST(the_leader_says_that_a_task_sees_other_files),
+        cmocka_unit_test(as_many_tasks_as_fit_all_take_part),
+        RUN_TEST(links_leave_descriptors_for_the_files),
+        cmocka_unit_test(both_ends_need_the_secret),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
