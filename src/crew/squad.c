@@ -329,7 +329,7 @@ bool squad_is_broken(struct squad *squad)
 static bool check(struct squad *squad, bool has_worked)
 {
     if (!has_worked)
-        squad_break(squad, "a task ended or did not answer");
+        squad_break(squad, "a task ended, failed or did not answer");
     return has_worked;
 }
 

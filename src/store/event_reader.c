@@ -113,17 +113,24 @@ uint32_t event_cursor_window(uint32_t count)
     return bytes > BLOCK_TARGET_BYTES ? 0 : MAX(bytes, MIN_WINDOW_BYTES);
 }
 
+static int has_failed; /* atomic */
+
+bool event_reading_has_failed(void)
+{
+    return g_atomic_int_get(&has_failed);
+}
+
 /* The block before the cursor's next, which the caller frees; or NULL. */
 static uint8_t *read_block(const struct event_cursor *cursor, size_t *size)
 {
     struct block_place place = g_array_index(cursor->stream->blocks, struct block_place, cursor->next_block - 1);
     const struct event_file *file = cursor->stream->file;
     int fd = file->fd >= 0 ? file->fd : open_file(file->path);
-    if (fd < 0)
-        return NULL;
     uint8_t *stored = g_malloc(*size = place.size);
-    if (!file_read_at(fd, stored, place.size, place.offset))
+    if (fd < 0 || !file_read_at(fd, stored, place.size, place.offset)) {
         g_clear_pointer(&stored, g_free);
+        g_atomic_int_set(&has_failed, true);
+    }
     if (fd != file->fd)
         close(fd);
     return stored;

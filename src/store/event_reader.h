@@ -61,6 +61,9 @@ size_t event_cursor_read(struct event_cursor *cursor, struct event_buffer *buffe
 void event_cursor_copy(struct event_cursor *copy, const struct event_cursor *cursor);
 void event_cursor_close(struct event_cursor *cursor);
 
+/* Whether the system has ever refused this process a block, which then counted as damaged. */
+bool event_reading_has_failed(void);
+
 /* Appends the request of every EVENT_CANCEL, as a uint64_t. Only the blocks that have one are read. */
 void event_stream_list_cancels(const struct event_stream *stream, GArray *requests);
 

@@ -196,6 +196,8 @@ void engine_run(struct engine *engine)
     if (engine->squad && is_stopped(engine))
         squad_break(engine->squad, "the first attempt at its index failed");
     followers_finish(engine);
+    if (!squad_leads(engine->squad) && event_reading_has_failed())
+        squad_break(engine->squad, "it can't read what the leader perhaps can");
     for (uint32_t i = 0; engine->witness && i < engine->worker_count; i++)
         sightings_hand_over(engine->workers[i]);
     if (helpers.pool)

@@ -39,9 +39,20 @@ static bool survey(void *fate G_GNUC_UNUSED, double fraction G_GNUC_UNUSED)
     return true;
 }
 
+/* As if its host had lost the file system. */
+static void lose_files(void)
+{
+    struct stat status;
+    for (int fd = STDERR_FILENO + 1; fd < 100; fd++)
+        if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+            dup2(STDIN_FILENO, fd);
+}
+
 static void begin(void *fate, const struct trace *trace)
 {
     (void)trace;
+    if (g_str_equal(fate, "blindness"))
+        lose_files();
     die_if(fate, "begin");
 }
 
@@ -57,7 +68,7 @@ static void settle(void *fate)
     die_if(fate, "settle");
 }
 
-/* FATE is empty, where the task dies, or a host file that only the leader has read. */
+/* FATE is empty, where the task dies, "blindness", or a host file that only the leader has read. */
 static int follow(const char *place, guint rank, char *fate)
 {
     crew = join(place, rank);
@@ -260,6 +271,23 @@ static void the_leader_begins_again_if_a_task_dies(void **state)
     }
 }
 
+static void end(void *fate, const struct trace *trace, const struct trace_analysis *analysis)
+{
+    (void)fate, (void)trace, (void)analysis;
+}
+
+static void a_task_that_cannot_read_does_not_damage_the_result(void **state)
+{
+    const struct trace_witness witness = {(char[]){""}, survey, begin, take, settle, end};
+    write_many_paths(*state);
+    g_autofree char *alone = describe_analysis(*state, (struct trace_options){0});
+    start_so_many(2, SQUAD_IN_ANY_CASE, "blindness");
+    g_autofree char *divided = describe_analysis(*state, (struct trace_options){.divides = true, .witness = &witness});
+    const char *fault = end_tasks(0).fault;
+    assert_same_lines(alone, divided);
+    assert_non_null(fault);
+}
+
 static void a_small_trace_stays_with_the_leader(void **state)
 {
     write_random(*state, 8, 300);
@@ -361,6 +389,7 @@ int main(int argc, char **argv)
         RUN_TEST(a_backlog_is_dropped_alike),
         RUN_TEST(the_index_gives_the_same_answers),
         RUN_TEST(the_leader_begins_again_if_a_task_dies),
+        RUN_TEST(a_task_that_cannot_read_does_not_damage_the_result),
         RUN_TEST(a_small_trace_stays_with_the_leader),
         RUN_TEST(the_leader_says_that_a_task_sees_other_files),
         cmocka_unit_test(as_many_tasks_as_fit_all_take_part),
