@@ -190,8 +190,8 @@ int command_report(int argc, char **argv)
         view.run = request.run;
         if (dividing_begin((const char *[]){request.run, NULL}, &options.profile, options.mpi.trace)) {
             explanation = reading_explain(request.run, &options);
+            dividing_end(); /* first, since Open MPI 5 moves a part of a line of output into a message that follows */
             status = explanation ? print(&request, &view, explanation) : EXIT_UNREADABLE;
-            dividing_end();
         }
     }
     explanation_free(explanation);
