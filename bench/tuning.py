@@ -61,12 +61,13 @@ class Result:
     warm: float
     wall_ratio: float  # cold over default
     converged_s: float
+    exploring_s: float  # what the cold run lost in trials and loading, by its own account
 
     def row(self) -> list[str]:
         best = min(self.fixed, key=lambda name: self.fixed[name])
         return [self.name, f"{self.default:.2f}", f"{self.fixed[best]:.2f} ({best})",
                 f"{self.per_shape:.2f}" if self.per_shape else "", f"{self.cold:.2f}", f"{self.warm:.2f}",
-                f"{self.converged_s:.2f}"]
+                f"{self.converged_s:.2f}", f"{self.exploring_s:.2f}"]
 
 
 def fixed_settings(name: str) -> dict[str, Setting]:
@@ -97,8 +98,8 @@ def converged_s(outcome: Outcome) -> float:
 
 
 def compare(bench: Bench, command: Sequence[str], brief: Sequence[str], seconds_of: Callable[[Outcome], float],
-            setting: Setting, cwd: Path | None = None) -> tuple[float, float, float, float, float]:
-    """The default, cold and warm, and the last two of Result. BRIEF fills the cache with plans and copies."""
+            setting: Setting, cwd: Path | None = None) -> list[float]:
+    """The default, cold and warm, and the last three of Result. BRIEF fills the cache with plans and copies."""
     for exploring in ("always", ""):
         bench.profile(brief, ["--tune"], cwd, SONDE_TUNE_EXPLORE=exploring, **setting)
     rounds = []
@@ -108,9 +109,8 @@ def compare(bench: Bench, command: Sequence[str], brief: Sequence[str], seconds_
         default = bench.execute(command, cwd, **setting)
         cold, warm = [bench.profile(command, ["--tune"], cwd, **setting) for _ in range(2)]
         rounds.append((seconds_of(default), seconds_of(cold), seconds_of(warm), cold.wall_s / default.wall_s,
-                       converged_s(cold)))
-    first, second, third, fourth, fifth = (float(statistics.median(column)) for column in zip(*rounds))
-    return first, second, third, fourth, fifth
+                       converged_s(cold), cold.report["tuning_summary"]["exploring_s"]))
+    return [float(statistics.median(column)) for column in zip(*rounds)]
 
 
 def compile_numerics(bench: Bench) -> str:
@@ -142,11 +142,11 @@ def synthetic(bench: Bench, name: str, seconds: float) -> Result:
     runs = interleave({key: sampler(value) for key, value in ({"default": default} | fixed_settings(name)).items()}, 3)
     samples = {key: [float(statistics.median(times)) for times in zip(*results)] for key, results in runs.items()}
     rounds = max(1, round(seconds / sum(samples["default"])))
-    untuned, cold, warm, wall_ratio, converged = compare(
+    untuned, *tuned = compare(
         bench, command(rounds, 10**9), command(10**9, 0.5), lambda outcome: rounds * sum(round_times(outcome)), default)
     fixed = {key: rounds * sum(times) for key, times in samples.items()} | {"default": untuned}
     per_shape = rounds * sum(map(min, zip(*samples.values())))
-    return Result(name, untuned, fixed, per_shape, cold, warm, wall_ratio, converged)
+    return Result(name, untuned, fixed, per_shape, *tuned)
 
 
 def real(bench: Bench, part: str, seconds: float, inputs: Path) -> Result | None:
@@ -174,10 +174,10 @@ def real(bench: Bench, part: str, seconds: float, inputs: Path) -> Result | None
             rewrite(folder / "hpccinf.txt", r"^\d+ +Ns", f"{round(1200 * (seconds / 10) ** 0.5)} Ns")
             command = "mpirun.openmpi --oversubscribe --bind-to none -np 2 hpcc".split()
             brief = ["sh", "-c", "timeout 3 hpcc; true"]
-    untuned, cold, warm, wall_ratio, converged = compare(
+    untuned, *tuned = compare(
         bench, command, brief, lambda outcome: outcome.wall_s, default, folder)
     fixed = {key: bench.execute(command, folder, **value).wall_s for key, value in fixed_settings(name).items()}
-    return Result(part, untuned, fixed | {"default": untuned}, None, cold, warm, wall_ratio, converged)
+    return Result(part, untuned, fixed | {"default": untuned}, None, *tuned)
 
 
 def settled_cost_ns(bench: Bench, item: str, goes_elsewhere: bool) -> float:
@@ -219,7 +219,8 @@ def verdicts(result: Result) -> list[list[str]]:
 
 def measure(bench: Bench, parts: Sequence[str], seconds: float, inputs: Path) -> None:
     print(f"{CORES} cores; OPENBLAS_CORETYPE is {os.environ.get('OPENBLAS_CORETYPE', 'not set')}.")
-    print_table("Seconds", ["workload", "default", "best fixed", "best per shape", "cold", "warm", "converged at"], [])
+    header = ["workload", "default", "best fixed", "best per shape", "cold", "warm", "converged at", "exploring"]
+    print_table("Seconds", header, [])
     targets = []
     for part in parts:
         if part == "cost":
