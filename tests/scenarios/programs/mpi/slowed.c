@@ -185,7 +185,8 @@ static void other_sends(void)
         data[0] = now();
         MPI_Start(&request);
         MPI_Wait(&request, IGNORE);
-#if !defined MPICH_NUMVERSION || MPICH_NUMVERSION < 40200000 /* the scenario checks that the report names the others */
+#if !defined MPICH_NUMVERSION || MPICH_NUMVERSION < 40200000 /* the scenario checks that the report names the others \
+                                                              */
         expect_after("persistent", data[0], rank * latency_s);
 #endif
         MPI_Barrier(MPI_COMM_SELF);
