@@ -302,7 +302,7 @@ guint squad_own_number(const struct squad *squad)
 
 guint squad_cores(const struct squad *squad, guint member)
 {
-    return squad->roll.cores[member];
+    return squad ? squad->roll.cores[member] : crew_count_cores();
 }
 
 bool squad_is_forced(const struct squad *squad)

@@ -63,10 +63,12 @@ void worker_add_ties(struct worker *worker)
 /* The first of MEMBER's actors. Each has as many as its share of the cores. */
 static struct actor *first_of_member(const struct engine *engine, uint32_t member)
 {
-    uint64_t before = engine->squad ? 0 : member, all = !engine->squad;
-    for (uint32_t i = 0; engine->squad && i < squad_size(engine->squad); all += squad_cores(engine->squad, i++))
+    uint64_t before = 0, all = 0;
+    for (uint32_t i = 0; i < squad_size(engine->squad); i++) {
+        all += squad_cores(engine->squad, i);
         before += i < member ? squad_cores(engine->squad, i) : 0;
-    return &engine->actors[engine->actor_count * before / all];
+    }
+    return &engine->actors[engine->actor_count * before / MAX(all, 1)];
 }
 
 static void assign_workers(struct engine *engine)
